@@ -1,0 +1,1 @@
+"""What one node does. Nothing here knows of YAML, the cache or HTML."""

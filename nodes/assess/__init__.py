@@ -1,0 +1,1 @@
+"""Nodes that take models: decisions, comparison and scoring."""

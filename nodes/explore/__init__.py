@@ -1,0 +1,1 @@
+"""Nodes that look at a table and pass it on unchanged."""

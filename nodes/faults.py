@@ -1,0 +1,54 @@
+"""Faults in the user's flow, data or arguments."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+SHOWN = 12
+
+
+class Fault(Exception):
+    """Something the user can put right. The message says what is wrong and the way out.
+
+    `option` names the option at fault, so that the message can be given its line in the flow.
+    """
+
+    def __init__(self, message: str, option: str | None = None) -> None:
+        super().__init__(message)
+        self.option = option
+
+
+def listed(names: Iterable[object]) -> str:
+    """Names for a message, cut short when there are many."""
+    texts = [str(name) for name in names]
+    more = f" and {len(texts) - SHOWN:,} more" if len(texts) > SHOWN else ""
+    return ", ".join(texts[:SHOWN]) + more
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> str:
+    """A message for a misspelt name, with the nearest known one or else the choices."""
+    folded = {choice.casefold(): choice for choice in known}
+    nearest = difflib.get_close_matches(str(name).casefold(), folded, n=1)
+    if nearest:
+        return f'unknown {what} "{name}". Did you mean "{folded[nearest[0]]}"?'
+    return f'unknown {what} "{name}".' + (f" Choose from: {listed(folded.values())}." if folded else "")
+
+
+def find(name: str, known: Iterable[str], what: str = "column", option: str | None = None) -> str:
+    """The known name that the user means, in whatever letter case it was typed."""
+    choices = list(known)
+    if name in choices:
+        return name
+    alike = [choice for choice in choices if choice.casefold() == name.strip().casefold()]
+    if len(alike) != 1:
+        raise Fault(unknown(what, name, choices), option)
+    return alike[0]
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import a library that comes with one of the optional extras."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise Fault(f'this needs {module}. In the minerflow folder, run: pip install ".[{extra}]"') from error

@@ -1,0 +1,1 @@
+"""Learners, and the plain-data predictors that they leave behind."""

@@ -1,0 +1,1 @@
+"""Files and queries as frames of numbers, text and dates."""

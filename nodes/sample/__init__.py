@@ -1,0 +1,1 @@
+"""Nodes that choose rows: sources, partitions and samplers."""

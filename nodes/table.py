@@ -1,0 +1,176 @@
+"""The immutable table that flows along a flow's edges."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from nodes import faults
+from nodes.expression import Stage, Values, assign, values_of
+
+Role = Literal["input", "target", "id", "group", "weight", "rejected"]
+Level = Literal["interval", "nominal", "ordinal", "binary"]
+Storage = Literal["number", "text", "date"]
+
+
+class Part(IntEnum):
+    """Where a row stands. Held-back and filtered rows are training rows that no `fit` sees."""
+
+    TRAIN = 0
+    VALIDATION = 1
+    TEST = 2
+    HELD_BACK = 3
+    FILTERED = 4
+
+
+PARTITIONS = ("train", "validation", "test")
+
+
+def storage(values: Values) -> Storage:
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return "text"
+    return "date" if values.dtype.kind == "M" else "number"
+
+
+@dataclass(frozen=True)
+class Column:
+    role: Role = "input"
+    level: Level = "interval"
+    compared: bool = False  # a source input: rows that are equal in all of these are copies of one record
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    kind: Literal["binary", "multiclass", "interval"]
+    levels: tuple[str, ...] = ()  # what `Table.y` indexes; a binary target's are (non-event, event)
+    prior: tuple[float, ...] | None = None  # each level's declared share of the population
+    rest: tuple[str, ...] = ()  # the file's levels that stand together as the non-event, where there are several
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A frame, what its columns are for, and where each of its rows stands.
+
+    Frame columns are float64 (NaN is missing), categories of text, or datetime64. A category list may name
+    levels that no row has, so count rows to learn the levels. Real rows come first, and synthetic ones after them.
+    """
+
+    frame: pd.DataFrame
+    columns: Mapping[str, Column]
+    raw: pd.DataFrame  # the columns as read, which is what a saved model is given; indexed by source row, from 1
+    origin: np.ndarray  # each row's position in `raw`; -1 for a synthetic row
+    y: np.ndarray  # position in `target.levels`, or the value of an interval target
+    weight: np.ndarray  # how much of the population the row stands for; counts in fitting and in assessment
+    frequency: np.ndarray  # copies of the row that a learner sees; 0 once a sampler has dropped it
+    part: np.ndarray
+    group: np.ndarray  # shared by copies of one record; set by the partition
+    inner: np.ndarray  # the inner fold in which the row is held back, or -1; set by the partition
+    target: Target | None = None
+    recipe: tuple[Stage, ...] = ()  # turns `raw` into `frame`
+    partitioned: bool = False
+    independent: bool = False  # rows with equal inputs are different records
+    find_copies: bool = True  # look for signs that the file was oversampled elsewhere
+
+    @classmethod
+    def of(cls, raw: pd.DataFrame, columns: Mapping[str, Column]) -> Self:
+        """A table of rows as read, with no target yet. Until a partition acts, every row is a training row."""
+        count = len(raw)
+        return cls(
+            frame=raw.reset_index(drop=True),
+            columns=columns,
+            raw=raw,
+            origin=np.arange(count),
+            y=np.zeros(count, np.int32),
+            weight=np.ones(count),
+            frequency=np.ones(count, np.int32),
+            part=np.full(count, Part.TRAIN, np.int8),
+            group=np.arange(count),
+            inner=np.full(count, -1, np.int8),
+        )
+
+    def __len__(self) -> int:
+        return len(self.origin)
+
+    def __getitem__(self, name: str) -> Values:
+        return values_of(self.frame, name)
+
+    def but(self, **changes: Any) -> Self:
+        return replace(self, **changes)
+
+    @property
+    def goal(self) -> Target:
+        """The target, for a node that cannot work without one."""
+        if self.target is None:
+            raise faults.Fault("there is no target yet. Set `target:` on the source, or on a formula above this node.")
+        return self.target
+
+    @property
+    def real(self) -> np.ndarray:
+        return self.origin >= 0
+
+    @property
+    def row(self) -> np.ndarray:
+        """Each row's number among the source's data rows; 0 for a synthetic row."""
+        return np.append(self.raw.index.to_numpy(), 0)[self.origin]
+
+    @property
+    def partition(self) -> np.ndarray:
+        """Each row's position in PARTITIONS."""
+        return np.where(self.part > Part.TEST, np.int8(Part.TRAIN), self.part)
+
+    @property
+    def resampled(self) -> bool:
+        """Whether the training rows that a learner sees are other than the real ones, once each."""
+        return bool(((self.frequency != 1) | ~self.real | (self.part == Part.FILTERED)).any())
+
+    @property
+    def inputs(self) -> list[str]:
+        return self.with_role("input")
+
+    @property
+    def intervals(self) -> list[str]:
+        return [name for name in self.inputs if self.columns[name].level == "interval"]
+
+    def with_role(self, *roles: Role) -> list[str]:
+        return [name for name, column in self.columns.items() if column.role in roles]
+
+    def is_category(self, name: str) -> bool:
+        """Whether a column's values are unordered labels, even if they are written as numbers."""
+        return self.columns[name].level == "nominal" or storage(self[name]) == "text"
+
+    def find(self, name: str, option: str | None = None) -> str:
+        return faults.find(name, self.columns, option=option)
+
+    def find_inputs(self, names: Iterable[str], option: str | None = None) -> list[str]:
+        found = [self.find(name, option) for name in names]
+        for name in found:
+            if (role := self.columns[name].role) != "input":
+                raise faults.Fault(f'"{name}" is not an input: its role is {role}. Name inputs only.', option)
+        return found
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The rows at these positions, or where this mask is true."""
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        frame = pd.DataFrame({name: self[name].take(rows) for name in self.frame}, pd.RangeIndex(len(rows)), copy=False)
+        return self.but(frame=frame, **{name: getattr(self, name).take(rows) for name in PER_ROW})
+
+    def derive(self, stage: Stage, levels: Mapping[str, Level] | None = None, reject: Iterable[str] = ()) -> Self:
+        """Add or replace columns by expressions, which join the recipe, and reject others.
+
+        A new column is an input. Unless `levels` says, text is nominal, and numbers are interval or what they were.
+        """
+        frame, columns = assign(self.frame, stage), dict(self.columns)
+        for name in stage:
+            kind = storage(frame[name])
+            if name not in columns or kind != storage(self[name]):
+                columns[name] = replace(columns.get(name, Column()), level="nominal" if kind == "text" else "interval")
+        columns |= {name: replace(columns[name], level=level) for name, level in (levels or {}).items()}
+        columns |= {name: replace(columns[name], role="rejected") for name in reject}
+        return self.but(frame=frame, columns=columns, recipe=(*self.recipe, stage) if stage else self.recipe)
+
+
+PER_ROW = ("origin", "y", "weight", "frequency", "part", "group", "inner")

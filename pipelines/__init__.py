@@ -1,0 +1,1 @@
+"""A graph of nodes: read, check, plan, run, cache, save, score, export."""
