@@ -6,7 +6,7 @@
 | recipe | Stages of expressions that prepare the columns |
 | design | An expression for each of the scorer's numeric inputs |
 | scorer | Turns the design into outputs: one, or one per level of a multiclass target. Its `kind` is a key of SCORERS |
-| odds | True where the outputs are probabilities, which are first clipped to FLOOR and made log odds (multiclass: logs) |
+| odds | True where the outputs are probabilities: they are clipped by FLOOR and made log odds (multiclass: logs) |
 | slope, shift | The calibration: margin = slope * output + shift, with a shift per output |
 | link | `logistic`, `softmax` or `identity`: from margins to scores |
 | points | A scorecard's scaling: points = offset + factor * margin |
