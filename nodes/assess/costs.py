@@ -1,0 +1,124 @@
+"""Costs and profits as a flow states them, and the matrix (see deciding.py) that they come to."""
+
+import math
+from contextlib import suppress
+from typing import Annotated, Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from pydantic import ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+
+from nodes.base import Context, Options, State, option
+from nodes.expression import Expression, column, evaluate
+from nodes.faults import Fault, find, listed
+from nodes.table import Target, storage
+
+
+class Costs(Options):
+    """What each kind of error costs."""
+
+    false_negative: float = option(..., "The cost of missing an event.", gt=0)
+    false_positive: float = option(..., "The cost of flagging a non-event.", gt=0)
+
+
+class FromColumn(Options):
+    """An amount that differs from row to row."""
+
+    column: str = option(..., "A source column of numbers.")
+    times: float = option(1.0, "What to multiply it by.")
+    plus: float = option(0.0, "What to add to that.")
+
+
+def _amount(value: Any, checked: ValidatorFunctionWrapHandler) -> Any:
+    if isinstance(value, str):
+        with suppress(ValueError):
+            if math.isfinite(float(value)):
+                return float(value)
+        return FromColumn(column=value)
+    try:
+        return checked(value)
+    except ValidationError:
+        raise ValueError(
+            "an amount is a number, a column's name, or like {column: LOAN, times: 0.1, plus: -5}"
+        ) from None
+
+
+Amount: TypeAlias = Annotated[float | FromColumn | str, WrapValidator(_amount)]
+
+
+class RowCosts(Options):
+    """What each kind of error costs: a number, or an amount from a column."""
+
+    false_negative: Amount = option(..., "The cost of missing an event.")
+    false_positive: Amount = option(..., "The cost of flagging a non-event.")
+
+
+def by_level(profit: dict[str, dict[str, Amount]], target: Target) -> dict[str, list[Amount]]:
+    """Each decision's amounts in the order of the target's levels."""
+    ordered = {}
+    for name, stated in profit.items():
+        amounts = {find(level, target.levels, "target level", "profit"): amount for level, amount in stated.items()}
+        if len(amounts) != len(stated) or len(amounts) != len(target.levels):
+            raise Fault(f'decision "{name}" needs one amount for each level: {listed(target.levels)}.', "profit")
+        ordered[name] = [amounts[level] for level in target.levels]
+    return ordered
+
+
+def matrix_of(
+    unit: str, stated: dict[str, list[Amount]], target: Target, raw: pd.DataFrame, train: np.ndarray, context: Context
+) -> State:
+    """The matrix for these amounts. `train` are the training rows' positions in `raw`."""
+    where = "costs" if unit == "cost" else "profit"
+    named = {amount.column for each in stated.values() for amount in each if isinstance(amount, FromColumn)}
+    medians = {name: _median(name, target, raw, train, context, where) for name in sorted(named)}
+
+    def expression(amount: Amount) -> Expression:
+        if not isinstance(amount, FromColumn):
+            return amount
+        name, median = medians[amount.column]
+        return ["add", ["multiply", ["fill", column(name), median], amount.times], amount.plus]
+
+    amounts = [[expression(amount) for amount in each] for each in stated.values()]
+    typical_row = pd.DataFrame({name: [median] for name, median in medians.values()})
+    typical = np.array([[np.mean(evaluate(amount, typical_row)) for amount in each] for each in amounts])
+    predicts: list[int] | None = None
+    if unit == "cost":
+        predicts = [0, 1]
+    elif target.kind == "binary":
+        usual = np.lexsort(-typical.T[::-1])[0]  # the best for a non-event; to do anything else is to flag the row
+        predicts = [int(index != usual) for index in range(len(stated))]
+    elif set(stated) == set(target.levels):
+        predicts = [target.levels.index(name) for name in stated]
+    return {"unit": unit, "names": list(stated), "amounts": amounts, "predicts": predicts}
+
+
+def _median(
+    name: str, target: Target, raw: pd.DataFrame, train: np.ndarray, context: Context, where: str
+) -> tuple[str, float]:
+    name = find(name, raw.columns, "source column", where)
+    if name == target.name:
+        raise Fault(f'"{name}" is the target, which is not known when deciding. Name another column.', where)
+    if storage(raw[name]) != "number":
+        raise Fault(f'"{name}" does not hold numbers, so it cannot give an amount. Name a column of numbers.', where)
+    values = raw[name].to_numpy()
+    known = values[train][~np.isnan(values[train])]
+    if not len(known):
+        raise Fault(f'"{name}" is missing in every training row, so it cannot give an amount.', where)
+    median = float(np.median(known))
+    if gaps := np.isnan(values).sum():
+        context.notice(f'"{name}" is missing in {gaps:,} rows. Their amounts use its training median, {median:,.6g}.')
+    return name, median
+
+
+def break_even(matrix: State) -> float:
+    """The probability from which it pays to flag a row, for a binary target and fixed amounts."""
+    gains = np.array(matrix["amounts"]) * (-1 if matrix["unit"] == "cost" else 1)
+    usual = matrix["predicts"].index(0)
+    lost, won = gains[usual, 0] - gains[:, 0], gains[:, 1] - gains[usual, 1]
+    if not (won > 0).any():
+        raise Fault(
+            f'"{matrix["names"][usual]}" is the best decision whatever the outcome, so no model is needed. '
+            "Check the amounts: a loss is a negative profit.",
+            "profit",
+        )
+    return float((lost[won > 0] / (lost + won)[won > 0]).min())

@@ -1,0 +1,61 @@
+"""Which rows are assessed, with which scores."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from nodes.assess.deciding import columns_read, decide
+from nodes.base import State
+from nodes.model.fitted import Entrant, Fitted
+from nodes.table import Part, Table
+
+
+@dataclass(frozen=True, eq=False)
+class Assessed:
+    """One model's rows of one partition."""
+
+    position: np.ndarray  # in the table; under cross-validation, a validation row is here once per repeat
+    partition: int  # a position in PARTITIONS
+    scores: np.ndarray
+    predicted: np.ndarray  # positions in the target's levels; for an interval target, the values
+    choice: np.ndarray | None  # positions among the decision matrix's names, where there is one
+
+
+def assessed(entrant: Entrant, table: Table) -> Iterator[Assessed]:
+    """The scored rows of each partition that has any. Under cross-validation each fold decides for its own rows."""
+    for partition, pieces in sources(entrant).items():
+        scores = [fit.scores[rows] for fit, rows in pieces]
+        decided = [
+            decide(fit.decision, each, amount_columns(fit.decision.get("matrix"), table, rows))
+            for (fit, rows), each in zip(pieces, scores, strict=True)
+        ]
+        choices = [each.choice for each in decided if each.choice is not None]
+        yield Assessed(
+            _joined([rows for _, rows in pieces]),
+            partition,
+            _joined(scores),
+            _joined([each.predicted for each in decided]),
+            _joined(choices) if choices else None,
+        )
+
+
+def sources(entrant: Entrant) -> dict[int, list[tuple[Fitted, np.ndarray]]]:
+    """For each partition that has rows, the fits that score it, each with its rows."""
+    found = {}
+    for part in (Part.TRAIN, Part.VALIDATION, Part.TEST):
+        fits = entrant.folds if part == Part.VALIDATION and entrant.folds else (entrant.fitted,)
+        pieces = [(fit, np.flatnonzero(fit.partition == int(part))) for fit in fits]
+        if any(len(rows) for _, rows in pieces):
+            found[int(part)] = pieces
+    return found
+
+
+def amount_columns(matrix: State | None, table: Table, position: np.ndarray) -> pd.DataFrame:
+    """The source columns that a matrix reads, for these rows."""
+    return pd.DataFrame({name: table.raw[name].to_numpy()[table.origin[position]] for name in columns_read(matrix)})
+
+
+def _joined(arrays: list[np.ndarray]) -> np.ndarray:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
