@@ -1,0 +1,147 @@
+"""Choosing a table's target: its kind, its levels, its event and its prior."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from nodes.base import Context
+from nodes.expression import Values, coded
+from nodes.faults import Fault, listed, unknown
+from nodes.read.labels import label, meaning
+from nodes.read.records import fingerprints
+from nodes.table import Column, Level, Table, Target, storage
+
+Prior = float | Mapping[str, float] | None  # the event's share of the population, or each level's
+
+NUMBERED_CLASSES = 20  # a target with more whole numbers than this is an amount
+MOST_CLASSES = 100
+
+
+def with_target(
+    table: Table, name: str, event: str | None, prior: Prior, context: Context, level: Level | None = None
+) -> Table:
+    """The table with this column as its target, and without the rows that have no value in it."""
+    name = table.find(name, "target")
+    if storage(table[name]) == "date":
+        raise Fault(f'the target "{name}" holds dates. Derive a number or a class from it with a formula.', "target")
+    columns = {
+        **table.columns,
+        **{old: Column("rejected", table.columns[old].level) for old in table.with_role("target")},
+    }
+    table = _without_gaps(table.but(columns=columns | {name: Column("target")}), name, context)
+    values = table[name]
+    codes, distinct = coded(values)
+    found = distinct[np.bincount(codes, minlength=len(distinct)) > 0].sort_values()
+    if len(found) < 2:
+        raise Fault(
+            f'the target "{name}" is "{label(found[0])}" in every row. A model needs rows of two kinds at least.',
+            "target",
+        )
+    if level == "interval" or (level is None and event is None and _is_amount(found)):
+        if storage(values) == "text":
+            raise Fault(f'the target "{name}" holds text, so it cannot be interval. Take it out of `levels`.', "target")
+        for option, given in {"event": event, "prior": prior}.items():
+            if given is not None:
+                raise Fault(f'the target "{name}" is interval, so it has no {option}. Remove `{option}`.', option)
+        context.notice(f'The target "{name}" is interval.')
+        return table.but(target=Target(name, "interval"), y=values)
+
+    target = _classes(table, name, [label(value) for value in found.tolist()], event, context)
+    if level == "binary" and target.kind != "binary":
+        raise Fault(f'the target "{name}" has {len(found)} levels, not 2. Name one of them as `event`.', "target")
+    column = Column("target", "binary" if target.kind == "binary" else "nominal")
+    target = replace(target, prior=_shares(target, prior))
+    return table.but(target=target, y=encode(target, values), columns=columns | {name: column})
+
+
+def encode(target: Target, values: Values) -> np.ndarray:
+    """Values as `Table.y` holds them: -1, or NaN for an interval target, where missing or not a known level."""
+    values = values.array if isinstance(values, pd.Series) else values
+    codes, distinct = coded(values)
+    if target.kind == "interval":
+        return np.append(pd.to_numeric(distinct, errors="coerce").to_numpy(float), np.nan)[codes]
+    exact = dict.fromkeys(target.rest, 0) | {level: place for place, level in enumerate(target.levels)}
+    alike = {meaning(level): place for level, place in exact.items()}
+    places = [exact.get(text, alike.get(meaning(text), -1)) for text in map(label, distinct.tolist())]
+    return np.array([*places, -1], np.int32)[codes]
+
+
+def find_level(text: str, levels: Sequence[str], option: str) -> str:
+    """The level that the user means: `1` finds `1.0`, and `yes` finds `Yes`."""
+    alike = [text] if text in levels else [level for level in levels if meaning(level) == meaning(text)]
+    if len(alike) != 1:
+        raise Fault(unknown("target level", text, levels), option)
+    return alike[0]
+
+
+def _without_gaps(table: Table, name: str, context: Context) -> Table:
+    gaps = pd.isna(table[name])
+    if gaps.all():
+        raise Fault(f'no row has a value for the target "{name}". Name another column as `target`.', "target")
+    if not gaps.any():
+        return table
+    context.notice(
+        f'{gaps.sum():,} of {len(table):,} rows have no value for the target "{name}" and are set aside '
+        f"(the first is row {table.row[gaps][0]:,})."
+    )
+    return table.take(~gaps)
+
+
+def _is_amount(found: pd.Index) -> bool:
+    return found.dtype.kind == "f" and len(found) > 2 and (len(found) > NUMBERED_CLASSES or (found % 1 != 0).any())
+
+
+def _classes(table: Table, name: str, levels: list[str], event: str | None, context: Context) -> Target:
+    spellings = {meaning(level): level for level in reversed(levels)}
+    if len(spellings) == 2 < len(levels):
+        context.notice(f'The target "{name}" has two levels, spelt in several ways: {listed(levels)}.')
+        levels = sorted(spellings.values())
+    if event is None and len(levels) > MOST_CLASSES:
+        raise Fault(
+            f'the target "{name}" has {len(levels):,} levels, and the limit is {MOST_CLASSES}. '
+            "Name one of them as `event`, or group them with a formula.",
+            "target",
+        )
+    if event is None and len(levels) > 2:
+        context.notice(f'The target "{name}" has {len(levels)} classes. Set `event` to model one against the rest.')
+        return Target(name, "multiclass", tuple(levels))
+    why = "" if event is not None else ", the level with fewer distinct records"
+    event = (
+        _rarer(table, Target(name, "binary", tuple(levels))) if event is None else find_level(event, levels, "event")
+    )
+    context.notice(f'The event is {name} = "{event}"{why}.')
+    rest = tuple(level for level in levels if level != event)
+    if len(rest) == 1:
+        return Target(name, "binary", (*rest, event))
+    return Target(name, "binary", (f"not {event}", event), rest=rest)
+
+
+def _rarer(table: Table, target: Target) -> str:
+    """Records are counted rather than rows, since in a file oversampled elsewhere the event has as many rows or more."""
+    y = encode(target, table[target.name])
+    records = fingerprints(table.frame, [name for name, column in table.columns.items() if column.compared])
+    sizes = [
+        (0 if table.independent else len(pd.unique(records[y == place])), table.weight[y == place].sum())
+        for place in (0, 1)
+    ]
+    return target.levels[0 if sizes[0] < sizes[1] else 1]
+
+
+def _shares(target: Target, prior: Prior) -> tuple[float, ...] | None:
+    if prior is None:
+        return None
+    if isinstance(prior, Mapping):
+        given = {find_level(level, target.levels, "prior"): share for level, share in prior.items()}
+    elif target.kind == "binary":
+        given = {target.levels[1]: prior}
+    else:
+        raise Fault(f"with several classes, `prior` gives each of these a share: {listed(target.levels)}.", "prior")
+    left = [level for level in target.levels if level not in given]
+    if len(left) > 1:
+        raise Fault(f"`prior` needs a share for: {listed(left)}.", "prior")
+    shares = [given.get(level, 1 - sum(given.values())) for level in target.levels]
+    if min(shares) <= 0 or abs(sum(shares) - 1) > 0.005:
+        raise Fault("the shares in `prior` must each lie between 0 and 1, and add up to 1.", "prior")
+    return tuple(share / sum(shares) for share in shares)
