@@ -86,6 +86,8 @@ class Node(Options):
     takes: ClassVar[Literal["nothing", "table", "tables", "model", "models"]] = "table"
     gives: ClassVar[Literal["table", "model", "comparison", "nothing"]] = "table"
 
+    seed: int | None = option(None, "Seed for this node, in place of the flow's.", ge=0, lt=2**31 - 1)
+
     def adds(self, columns: list[str]) -> list[str]:
         """The columns that it may add to these, so that names further down can be checked before anything runs."""
         return []

@@ -88,6 +88,11 @@ def _if(condition: np.ndarray, then: Values, otherwise: Values) -> Values:
     return pick(np.where(condition, first % len(early), second % len(late) + len(early)), early + late, text=True)
 
 
+def _fill(x: Values, value: Values) -> Values:
+    gaps = pd.isna(x)
+    return _if(gaps, value, x) if np.any(gaps) else x
+
+
 def _folded(operator: np.ufunc) -> Callable[..., Values]:
     return lambda *terms: reduce(operator, terms)
 
@@ -112,7 +117,7 @@ OPERATORS: dict[str, Callable[..., Values]] = {
     "at_most": lambda a, b: np.less_equal(a, b).astype(float),
     "equal": lambda a, b: np.equal(a, b).astype(float),
     "missing": lambda x: pd.isna(x).astype(float),
-    "fill": lambda x, value: _if(pd.isna(x), value, x),
+    "fill": _fill,
     "if": _if,
     "year": _date_part("year"),
     "month": _date_part("month"),

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -72,6 +73,7 @@ class Table:
     target: Target | None = None
     recipe: tuple[Stage, ...] = ()  # turns `raw` into `frame`
     partitioned: bool = False
+    refit: bool = True  # models are fitted again on all training rows once the held-back ones have served
     independent: bool = False  # rows with equal inputs are different records
     find_copies: bool = True  # look for signs that the file was oversampled elsewhere
 
@@ -126,6 +128,11 @@ class Table:
     def resampled(self) -> bool:
         """Whether the training rows that a learner sees are other than the real ones, once each."""
         return bool(((self.frequency != 1) | ~self.real | (self.part == Part.FILTERED)).any())
+
+    @cached_property
+    def training(self) -> Self:
+        """The rows that a learner sees. Kept, since every model on a branch asks for them."""
+        return self.take((self.part == Part.TRAIN) & (self.frequency > 0))
 
     @property
     def inputs(self) -> list[str]:

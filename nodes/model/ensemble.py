@@ -1,0 +1,117 @@
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from nodes.base import Context, Node, State, option
+from nodes.expression import Expression, clip, column
+from nodes.faults import Fault
+from nodes.model.calibration import calibrate, prior_shift
+from nodes.model.fitted import Fitted
+from nodes.model.learner import LINKS, answers_of
+from nodes.model.model import own_decision
+from nodes.model.newton import Problem, logistic, squares
+from nodes.model.predictor import FLOOR, matrix, member_column, member_frame, outputs_of, predictor_of, scores_of
+from nodes.sample.held_back import event_groups
+from nodes.table import Part, Table
+
+
+class Ensemble(Node):
+    """Combines models into one."""
+
+    takes = "models"
+    gives = "model"
+
+    method: Literal["average", "vote", "stack"] = option(
+        "average",
+        "The mean of the scores; the share of models that choose each level, calibrated; or a regression on the "
+        "scores, fitted on held-back records.",
+    )
+
+    @property
+    def needs_held(self) -> bool:
+        return self.method != "average"
+
+    def run(self, context: Context, members: dict[str, Fitted], table: Table) -> Fitted:
+        models = list(members.values())
+        first, target = models[0], models[0].target
+        if len(models) < 2:
+            raise Fault("an ensemble needs two or more models. Name them under `from:`.")
+        if self.method == "vote" and target.kind == "interval":
+            raise Fault("an interval target has no levels to vote for. Use `average` or `stack`.", "method")
+        shared = all(np.array_equal(model.held, first.held) for model in models)
+        held = first.held if shared else first.held[:0]
+        if self.needs_held and not len(held):
+            raise Fault(
+                f"`{self.method}` needs held-back records, and training has too few events. Use `average`.", "method"
+            )
+        unseen = member_frame([model.held_scores[: len(held)] for model in models])
+        outputs = len(first.predictor["shift"])
+        scores = [[column(member_column(m, k)) for k in range(outputs)] for m in range(len(models))]
+        equal = np.tile(np.eye(outputs), (len(models), 1)) / len(models)
+        y, weight, link = table.y[held], first.weight[held], LINKS[target.kind]
+        decision = {
+            key: np.mean([model.decision[key] for model in models], axis=0).tolist()
+            for key in own_decision(target, first.predictor)
+        }
+        if any(np.isnan(np.array(value, float)).any() for value in decision.values()):
+            raise Fault(
+                "a model whose decision varies by row cannot join an ensemble. Put the `decision` below the ensemble."
+            )
+
+        if self.method == "average":
+            predictor = predictor_of(
+                [x for each in scores for x in each], _layer(equal, np.zeros(outputs)), "identity", outputs
+            )
+        elif self.method == "vote":
+            design = [vote for each, model in zip(scores, models, strict=True) for vote in _votes(each, model.decision)]
+            predictor = predictor_of(design, _layer(4 * equal, np.full(outputs, -2.0)), link, outputs)
+            slope, shift = calibrate(outputs_of(predictor, unseen), y, weight, event_groups(y, table.group[held]))
+            predictor |= {"slope": slope, "shift": shift.tolist()}
+        else:
+            design = [_margin(x, link) for each in scores for x in each]
+            x, answers = matrix([1.0, *design], unseen), answers_of(target, y)
+            problem = Problem(
+                x,
+                answers[:, int(link == "softmax") :],
+                weight / weight.mean(),
+                squares if link == "identity" else logistic,
+            )
+            beta = np.pad(
+                problem.solve(np.append(1e-6, np.ones(len(design)))).beta.T, ((0, 0), (int(link == "softmax"), 0))
+            )
+            predictor = predictor_of(design, _layer(beta[1:], beta[0]), link, outputs)
+            if outputs == 1:
+                context.show("Coefficients", {"term": ["Intercept", *members], "estimate": beta[:, 0]})
+        if self.needs_held:
+            train = first.partition == Part.TRAIN
+            predictor["shift"] = (
+                predictor["shift"] + np.asarray(prior_shift(target, table.y[train], first.weight[train]))
+            ).tolist()
+        predictor["members"] = [model.predictor for model in models]
+        return replace(
+            first,
+            needs={name: kind for model in models for name, kind in model.needs.items()},
+            predictor=predictor,
+            decision=own_decision(target, predictor) if self.method == "vote" else decision,
+            scores=scores_of(predictor, outputs_of(predictor, member_frame([model.scores for model in models]))),
+            held=held,
+            held_scores=scores_of(predictor, outputs_of(predictor, unseen)),
+        )
+
+
+def _layer(weights: np.ndarray, biases: np.ndarray) -> State:
+    return {"kind": "layers", "weights": [weights], "biases": [biases]}
+
+
+def _margin(score: Expression, link: str) -> Expression:
+    p = clip(score, FLOOR, 1 - FLOOR)
+    return {"identity": score, "softmax": ["log", p], "logistic": ["log", ["divide", p, ["subtract", 1.0, p]]]}[link]
+
+
+def _votes(scores: list[Expression], decision: State) -> list[Expression]:
+    """1 for the level that a member chooses."""
+    if len(scores) == 1:
+        return [["at_most", decision["cutoff"], scores[0]]]
+    weighted = [["multiply", score, weight] for score, weight in zip(scores, decision["weights"], strict=True)]
+    return [["at_most", ["greatest", *weighted], each] for each in weighted]

@@ -1,0 +1,62 @@
+"""Growing trees with LightGBM, and taking them out as plain arrays."""
+
+from typing import Any
+
+import lightgbm
+import numpy as np
+
+from nodes.base import State
+from nodes.model.design import Term, ranked_terms
+from nodes.model.learner import Lesson
+from nodes.model.predictor import matrix
+
+BINNING = {"max_bin": 255, "bin_construct_sample_cnt": 30_000, "feature_pre_filter": False, "min_data_in_bin": 1}
+
+
+def settings(lesson: Lesson, **more: Any) -> dict[str, Any]:
+    same_every_time = {"deterministic": True, "force_col_wise": True, "seed": lesson.context.seed}
+    return BINNING | same_every_time | {"verbosity": -1, "num_threads": lesson.context.threads} | more
+
+
+def tree_inputs(lesson: Lesson) -> tuple[list[Term], np.ndarray]:
+    terms = ranked_terms(lesson.train, lesson.answers[:, lesson.mean.argmax()])
+    return terms, matrix([term.expression for term in terms], lesson.train.frame, np.float32)
+
+
+def single_tree(lesson: Lesson, depth: int, leaves: int, leaf_size: int, **more: Any) -> dict[str, Any]:
+    """Settings for a classical tree. Least squares on 0/1 is the Gini rule, and a leaf's curvature is its weight."""
+    return settings(
+        lesson,
+        objective="l2",
+        learning_rate=1.0,
+        boost_from_average=False,
+        max_depth=depth,
+        num_leaves=leaves,
+        min_data_in_leaf=1,
+        min_sum_hessian_in_leaf=leaf_size - 1e-3,
+        min_gain_to_split=1e-12,
+        **more,
+    )
+
+
+def trees_of(booster: lightgbm.Booster, rounds: int | None = None) -> list[State]:
+    blocks = booster.model_to_string(num_iteration=rounds).split("end of trees")[0].split("\nTree=")[1:]
+    return [_tree(dict(line.split("=") for line in block.splitlines() if "=" in line)) for block in blocks]
+
+
+def _tree(fields: dict[str, str]) -> State:
+    feature, threshold, kind, left, right, value = (
+        np.array(fields[name].split(), float)
+        for name in ("split_feature", "threshold", "decision_type", "left_child", "right_child", "leaf_value")
+    )
+    splits, flags, none = len(feature), kind.astype(int), np.full(len(value), -1)
+    # Bit 3 says that the split has met gaps, and bit 1 that they go left. Elsewhere LightGBM reads a gap as 0.
+    missing_left = np.where(flags & 8, flags & 2, threshold >= 0) > 0
+    return {
+        "feature": np.concatenate([feature.astype(int), none]),
+        "threshold": np.concatenate([np.clip(threshold, -1e300, 1e300), none * 0.0]),
+        "missing_left": np.concatenate([missing_left, none > 0]),
+        "left": np.concatenate([np.where(left < 0, splits - left - 1, left).astype(int), none]),
+        "right": np.concatenate([np.where(right < 0, splits - right - 1, right).astype(int), none]),
+        "value": np.concatenate([np.zeros(splits), value]),
+    }

@@ -1,0 +1,95 @@
+"""Choosing a regression's inputs."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nodes.base import Context
+from nodes.model.design import Term, standardised
+from nodes.model.learner import Lesson
+from nodes.model.newton import Problem, Solution, inverse
+
+if TYPE_CHECKING:
+    from nodes.model.model import Model
+
+PATH = np.linspace(0, -7, 15)  # logs of the lasso penalties tried, against the least one that keeps no input
+
+
+def stepwise(
+    options: "Model",
+    context: Context,
+    problem: Problem,
+    terms: list[Term],
+    ridge: np.ndarray,
+    usable: np.ndarray,
+    noise_at: Callable[[Solution], np.ndarray],
+) -> tuple[Solution, np.ndarray]:
+    """As SAS does it: an input enters by a score test and leaves by a Wald test, with all its terms together."""
+    from scipy.special import chdtrc
+
+    outputs, owners = problem.y.shape[1], np.array(["", *(term.input for term in terms)])
+    effects = {str(name): usable & (owners == name) for name in dict.fromkeys(owners[1:][usable[1:]])}
+    inside = set(effects) if options.selection == "backward" else set[str]()
+    tried, steps, start = [set(inside)], list[dict[str, object]](), None
+
+    def test(value: np.ndarray, variance: np.ndarray) -> tuple[float, float]:
+        statistic = float(value @ inverse(variance) @ value)
+        return float(chdtrc(len(value), statistic)), -statistic
+
+    while True:
+        free = usable & np.isin(owners, ["", *inside])
+        solution = problem.solve(ridge, free, start)
+        start, noise, moving = solution.beta, noise_at(solution), np.tile(free, outputs)
+        bread = np.zeros_like(noise)
+        bread[np.ix_(moving, moving)] = inverse(
+            (solution.hessian + np.diag(np.tile(ridge, outputs)))[np.ix_(moving, moving)]
+        )
+        unexplained = np.eye(len(noise)) - solution.hessian @ bread
+        tests = {}
+        for name, columns in effects.items():
+            own = np.tile(columns, outputs)
+            value, rows = (solution.beta.ravel(), bread) if name in inside else (solution.gradient, unexplained)
+            tests[name] = test(value[own], rows[own] @ noise @ rows[own].T)
+
+        weak = [name for name in effects if name in inside and tests[name][0] > options.stay]
+        strong = [name for name in effects if name not in inside and tests[name][0] < options.entry]
+        if weak and options.selection != "forward":
+            name = max(weak, key=tests.__getitem__)
+        elif strong and options.selection != "backward":
+            name = min(strong, key=tests.__getitem__)
+        else:
+            break
+        if inside ^ {name} in tried:
+            break
+        steps.append(
+            {
+                "step": len(tried),
+                "input": name,
+                "action": "left" if name in inside else "entered",
+                "p_value": tests[name][0],
+            }
+        )
+        inside ^= {name}
+        tried.append(set(inside))
+    context.show("Selection", steps)
+    return solution, free
+
+
+def lasso(
+    lesson: Lesson, problem: Problem, terms: list[Term], ridge: np.ndarray, free: np.ndarray
+) -> tuple[Solution, float]:
+    """Follow the penalty down from where no input is kept, to where the held rows fit best."""
+    slopes = np.arange(len(ridge)) > 0
+    solution = problem.solve(ridge, ~slopes)
+    ceiling = np.abs(solution.gradient).max() * slopes
+    held = None if lesson.held is None else standardised(terms, lesson.held)
+    last = PATH[len(PATH) // 2] if lesson.size is None else lesson.size
+    found = []
+    for size in PATH[1:] if held is not None else [*PATH[last < PATH], last]:
+        solution = problem.solve(ridge, free, solution.beta, ceiling * np.exp(size))
+        if held is not None:
+            margins = np.pad(held @ solution.beta.T, ((0, 0), (int(lesson.link == "softmax"), 0)))
+            found.append((lesson.loss(margins), float(size), solution))
+    _, size, solution = min(found, key=lambda each: each[0], default=(0.0, last, solution))
+    return solution, size

@@ -1,0 +1,168 @@
+"""One decision tree, pruned by cost and complexity on held-back records."""
+
+from collections.abc import Callable
+from typing import Any
+
+import lightgbm
+import numpy as np
+
+from nodes.base import State
+from nodes.expression import Expression
+from nodes.faults import listed
+from nodes.model.design import Term
+from nodes.model.growing import single_tree, tree_inputs, trees_of
+from nodes.model.learner import Learnt, Lesson
+from nodes.model.predictor import log_odds, matrix, scores_of
+from nodes.model.trees import PER_NODE, generations, joined, leaves_reached
+from nodes.table import Table
+
+DEPTH, LEAF_SIZE, MOST_LEAVES = 8, 5, 4096
+PRICES = np.linspace(-2, -11, 28)  # logs of the share of the root's impurity that a split must remove to stay
+ROOT = np.array([0])
+
+
+def learn(lesson: Lesson) -> Learnt:
+    options = lesson.options
+    terms, x = tree_inputs(lesson)
+    design, odds = [term.expression for term in terms], lesson.link != "identity"
+    tree = _grow(lesson, x, options.depth or DEPTH, options.leaf_size or LEAF_SIZE)
+    depths, leaf = generations(tree, ROOT), leaves_reached(tree, ROOT, x)[0]
+
+    sums = np.column_stack(
+        [
+            np.bincount(leaf, each, len(tree["left"]))
+            for each in (lesson.train.frequency, lesson.weight, *(lesson.weight * lesson.answers.T))
+        ]
+    )
+    for nodes in reversed(depths):
+        sums[nodes] = sums[tree["left"][nodes]] + sums[tree["right"][nodes]]
+    rows, mass, totals = sums[:, 0], sums[:, 1:2], sums[:, 2:]
+    means = totals / np.maximum(mass, 1e-300)
+    values = means.copy()
+    for nodes in depths:  # one row's worth of the parent's rate keeps a pure leaf from claiming certainty
+        for child in (tree["left"][nodes], tree["right"][nodes]):
+            values[child] = (totals[child] + values[nodes]) / (mass[child] + 1)
+
+    impurity = (lesson.weight @ (lesson.answers - lesson.mean) ** 2).sum()
+    explained = (mass * (means - lesson.mean) ** 2).sum(axis=1) / max(impurity, 1e-300)
+    size = lesson.size if options.prune else None
+    if options.prune and lesson.held is not None:
+        reached = leaves_reached(tree, ROOT, matrix(design, lesson.held.frame))[0]
+        margins = log_odds(values) if odds else values
+        size = min(PRICES, key=lambda price: lesson.loss(margins[_stops(tree, depths, explained, price)[reached]]))
+    stops = _stops(tree, depths, explained, -np.inf if size is None else size)
+    kept = np.flatnonzero(stops == np.arange(len(stops)))
+    tree = {name: tree[name][kept] for name in PER_NODE}
+    tree["feature"] = np.where(stops[tree["left"]] == tree["left"], tree["feature"], -1)
+    tree |= {side: np.searchsorted(kept, tree[side]) for side in ("left", "right")}
+
+    def describe(predictor: State) -> None:
+        scores = scores_of(predictor, log_odds(values[kept]) if odds else values[kept])
+        lesson.context.show("Tree", _rules(tree, terms, rows[kept], scores, lesson.train.goal.levels))
+
+    scorer = joined([tree | {"value": value} for value in values[kept].T], len(lesson.mean))
+    return Learnt(design, scorer, size, {"odds": odds}, describe)
+
+
+def _grow(lesson: Lesson, x: np.ndarray, depth: int, leaf_size: int) -> State:
+    leaves = lesson.options.leaves or min(2**depth, MOST_LEAVES)
+    if lesson.link == "softmax":  # LightGBM would grow a tree for each level
+        return _classical(
+            x, lesson.answers, lesson.weight, max_depth=depth, min_samples_leaf=leaf_size, max_leaf_nodes=leaves
+        )
+    params = single_tree(lesson, depth, leaves, leaf_size)
+    answer = lesson.answers[:, 0] - lesson.mean
+    booster = lightgbm.Booster(
+        params, lightgbm.Dataset(x, answer / (answer.std() or 1), weight=lesson.weight, params=params)
+    )
+    booster.update()
+    return trees_of(booster)[0]
+
+
+def _classical(x: np.ndarray, answers: np.ndarray, weight: np.ndarray, **limits: int) -> State:
+    from sklearn.tree import DecisionTreeRegressor
+
+    grown = DecisionTreeRegressor(random_state=0, **limits).fit(x, answers, weight).tree_
+    return {
+        "feature": np.maximum(grown.feature, -1),
+        "threshold": np.minimum(grown.threshold, 1e300),
+        "missing_left": grown.missing_go_to_left > 0,
+        "left": grown.children_left,
+        "right": grown.children_right,
+        "value": grown.value[:, :, 0],
+    }
+
+
+def _stops(tree: State, depths: list[np.ndarray], explained: np.ndarray, price: float) -> np.ndarray:
+    """For each node, where its rows stop in the best subtree at this price per leaf."""
+    worth, cut = explained - np.exp(price), np.zeros(len(explained), bool)
+    for nodes in reversed(depths):
+        split = worth[tree["left"][nodes]] + worth[tree["right"][nodes]]
+        cut[nodes] = split <= worth[nodes]
+        worth[nodes] = np.maximum(split, worth[nodes])
+    stops = np.arange(len(explained))
+    for nodes in depths:
+        ended = nodes[cut[nodes] | (stops[nodes] != nodes)]
+        stops[tree["left"][ended]] = stops[tree["right"][ended]] = stops[ended]
+    return stops
+
+
+def _rules(
+    tree: State, terms: list[Term], rows: np.ndarray, scores: np.ndarray, levels: tuple[str, ...]
+) -> list[dict[str, Any]]:
+    found: list[dict[str, Any]] = []
+
+    def visit(node: int, parent: int | None, rule: str, ranks: dict[int, range]) -> None:
+        index, threshold, score = tree["feature"][node], tree["threshold"][node], scores[node]
+        found.append(
+            {
+                "node": node,
+                "parent": parent,
+                "rule": rule,
+                "rows": int(rows[node]),
+                "score": score.max(),
+                "leaf": index < 0,
+            }
+        )
+        if score.ndim:
+            found[-1]["level"] = levels[score.argmax()]
+        for side in ("left", "right") if index >= 0 else ():
+            term, left = terms[index], side == "left"
+            if term.levels:
+                still, edge = ranks.get(index, range(len(term.levels))), int(threshold) + 1
+                going = range(still.start, edge) if left else range(edge, still.stop)
+                visit(
+                    int(tree[side][node]),
+                    node,
+                    f"{term.label} in {listed(term.levels[rank] for rank in going)}",
+                    ranks | {index: going},
+                )
+                continue
+            rule = f"{term.label} {'<=' if left else '>'} {round(threshold, 12):.6g}"
+            if threshold >= 1e300:
+                rule = f"{term.label} is {'not ' * left}missing"
+            elif term.expression[0] == "column" and tree["missing_left"][node] == left:
+                rule += " or missing"
+            visit(int(tree[side][node]), node, rule, ranks)
+
+    visit(0, None, "all rows", {})
+    return found
+
+
+def small_tree(
+    terms: list[Term], rows: Table, answers: np.ndarray, leaf: Callable[[np.ndarray], Expression]
+) -> Expression:
+    """A shallow tree as an expression, for filling gaps."""
+    x = matrix([term.expression for term in terms] or [0.0], rows.frame, np.float32)
+    tree = _classical(x, answers, rows.weight, max_depth=4, min_samples_leaf=20)
+
+    def written(node: int) -> Expression:
+        if tree["feature"][node] < 0:
+            return leaf(tree["value"][node])
+        value, threshold = terms[tree["feature"][node]].expression, float(tree["threshold"][node])
+        left, right = written(tree["left"][node]), written(tree["right"][node])
+        if tree["missing_left"][node]:
+            return ["if", ["less", threshold, value], right, left]
+        return ["if", ["at_most", value, threshold], left, right]
+
+    return written(0)

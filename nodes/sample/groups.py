@@ -1,0 +1,74 @@
+"""Which rows are copies of one record."""
+
+import numpy as np
+import pandas as pd
+
+from nodes.expression import Values, coded
+from nodes.table import Table
+
+COMMON = 0.05  # a pattern with more of the rows than this is not one record, and would swamp any partition but training
+MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def _bits(values: Values) -> np.ndarray:
+    if isinstance(values, pd.Categorical):
+        return values.codes.astype(np.uint64)
+    if values.dtype.kind == "f":  # zero and NaN each have several bit patterns
+        values = np.where(np.isnan(values), np.inf, values + 0.0)
+    return values.view(np.uint64)
+
+
+def patterns(table: Table) -> np.ndarray:
+    """An integer for each row, equal for rows that are equal in every source input."""
+    names = [name for name, column in table.columns.items() if column.compared]
+    if not names:
+        return np.arange(len(table))
+    digest = np.zeros(len(table), np.uint64)
+    for name in names:
+        digest ^= _bits(table[name])
+        for _ in range(2):
+            digest ^= digest >> np.uint64(32)
+            digest *= MIXER
+    return pd.factorize(digest)[0]
+
+
+def first_of(codes: np.ndarray) -> np.ndarray:
+    """For each row, the position of the first row with its code. A negative code matches nothing."""
+    positions = np.arange(len(codes))
+    first = np.full(codes.max(initial=0) + 2, len(codes))
+    np.minimum.at(first, codes, positions)
+    return np.where(codes < 0, positions, first[codes])
+
+
+def groups(table: Table, pattern: np.ndarray) -> np.ndarray:
+    """For each row, the first row that it is linked to, by any chain of ids, group values and equal inputs."""
+    positions = np.arange(len(table))
+    keys = [table.row, *(coded(table[name])[0] for name in table.with_role("id", "group"))]
+    links = [first_of(key) for key in (keys if table.independent else [*keys, pattern])]
+    links = [link for link in links if (link != positions).any()]
+    if len(links) < 2:
+        return links[0] if links else positions
+
+    from scipy.sparse import coo_array, csgraph
+
+    ends = np.tile(positions, len(links)), np.concatenate(links)
+    graph = coo_array((np.ones(len(ends[0]), bool), ends), shape=(len(table), len(table)))
+    return first_of(csgraph.connected_components(graph, directed=False)[1])
+
+
+def in_common_pattern(table: Table) -> np.ndarray:
+    """The rows whose group holds a very common pattern. They are always training rows, and never held back."""
+    limit = max(COMMON * len(table), 1)
+    if table.independent or np.bincount(table.group).max() <= limit:
+        return np.zeros(len(table), bool)
+    pattern = patterns(table)
+    return np.isin(table.group, table.group[np.bincount(pattern)[pattern] > limit])
+
+
+def oversampled_classes(record: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The classes that were oversampled before the file was saved: much of them is repeats, and little of the largest."""
+    rows = np.bincount(y)
+    distinct = np.bincount(y[first_of(record) == np.arange(len(y))], minlength=len(rows))
+    copies = rows / np.maximum(distinct, 1)
+    natural = copies[distinct.argmax()]
+    return np.flatnonzero((copies >= 1.25 * natural) & (rows - distinct >= 10) & (natural <= 1.5))

@@ -1,0 +1,48 @@
+"""Held-back records: real training rows, in whole groups, that a fit of the branch does not see.
+
+Early stopping, pruning, calibration, cutoffs, tuning and stacking all use the one set of inner folds made here.
+"""
+
+import numpy as np
+import pandas as pd
+
+from nodes.sample.dealing import deal, strata
+from nodes.table import Part, Table
+
+FOLDS = 3
+ENOUGH = 2_000  # event groups from which one holdout, of a quarter, is as good as every fold
+PLENTY = 4_000  # event groups from which a tenth is enough, and too little to be worth a second fit
+
+
+def event_groups(y: np.ndarray, group: np.ndarray) -> int:
+    """The groups in the rarer class; with several rarer classes, their mean."""
+    counts = sorted(len(pd.unique(group[y == level])) for level in np.unique(y))
+    return int(np.mean(counts[:-1])) if len(counts) > 1 else 0
+
+
+def with_inner_folds(table: Table, pinned: np.ndarray, seed: int, time: np.ndarray | None = None) -> Table:
+    """Choose the inner folds, from training rows alone. With a time, the latest groups are the one holdout."""
+    rows = np.flatnonzero((table.part == Part.TRAIN) & ~pinned)
+    classes, group = strata(table.goal, table.y[rows]), table.group[rows]
+    events = event_groups(classes, group)
+    holdout = 0.1 if events >= PLENTY else 0.25
+    inner, rng, none = np.full(len(table), -1, np.int8), np.random.default_rng([seed, 1]), np.zeros(len(rows), bool)
+    if time is not None:
+        last = pd.Series(time[rows]).groupby(group).transform("max").rank(method="min", pct=True).to_numpy()
+        late = last > 1 - holdout
+        if min(event_groups(classes[side], group[side]) for side in (late, ~late)) > 0:
+            inner[rows[late]] = 0
+    elif events >= ENOUGH:
+        inner[rows] = deal(group, classes, [1 - holdout, holdout], none, rng) - 1
+    elif events >= 2:
+        folds = min(FOLDS, events)
+        inner[rows] = deal(group, classes, [1 / folds] * folds, none, rng)
+    return table.but(inner=inner, refit=events < PLENTY or time is not None)
+
+
+def inner_folds(table: Table) -> list[int]:
+    return [int(fold) for fold in np.unique(table.inner) if fold >= 0]
+
+
+def hold_back(table: Table, fold: int) -> Table:
+    return table.but(part=np.where(table.inner == fold, np.int8(Part.HELD_BACK), table.part))

@@ -1,0 +1,88 @@
+"""Where work runs: in this process's threads, or on a Dask cluster. Both take the same calls."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, Protocol
+
+from threadpoolctl import threadpool_limits
+
+from nodes.faults import Fault, require
+
+CONNECT_SECONDS = 10
+
+
+class Executor(Protocol):
+    """An argument of `submit` may be the future of finished work, and then stands for its result."""
+
+    width: int  # how many calls can run at once
+    local: bool
+
+    def submit(self, work: Callable[..., Any], *arguments: Any) -> Future[Any]: ...
+
+
+class Threads:
+    """NumPy, Arrow and LightGBM let go of the interpreter, so threads use every core and share one copy of the data."""
+
+    local = True
+
+    def __init__(self, pool: ThreadPoolExecutor, width: int) -> None:
+        self.pool, self.width = pool, width
+
+    def submit(self, work: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        return self.pool.submit(work, *(each.result() if isinstance(each, Future) else each for each in arguments))
+
+
+class Cluster:
+    """Results stay on the workers until they are asked for, and Dask redoes what a lost worker held."""
+
+    local = False
+
+    def __init__(self, client: Any) -> None:
+        self.client, self.width = client, 2 * max(sum(client.nthreads().values()), 1)
+
+    def submit(self, work: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        return self.client.submit(_on_worker, work, *arguments, pure=False)
+
+
+def _on_worker(work: Callable[..., Any], *arguments: Any) -> Any:
+    threadpool_limits(1, "blas")
+    return work(*arguments)
+
+
+def cores() -> int:
+    import pyarrow
+
+    return pyarrow.cpu_count()  # unlike os.cpu_count, it heeds the cores that this process is allowed
+
+
+@contextmanager
+def executor(jobs: int | None = None, scheduler: str | None = None) -> Iterator[Executor]:
+    # One BLAS thread per call keeps results the same for any number of jobs.
+    with threadpool_limits(1, "blas"):
+        if scheduler:
+            with _connect(scheduler) as client:
+                yield Cluster(client)
+            return
+        width = jobs or cores()
+        pool = ThreadPoolExecutor(width)
+        try:
+            yield Threads(pool, width)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _connect(scheduler: str) -> Any:
+    distributed = require("distributed", "cluster")
+    try:
+        client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise Fault(
+            f"cannot reach a Dask scheduler at {scheduler}. Start one with `dask scheduler`, or check the address."
+        ) from error
+    try:
+        client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+    except TimeoutError as error:
+        client.close()
+        raise Fault(f"the scheduler has no workers. Start one with `dask worker {scheduler}`.") from error
+    return client
