@@ -1,0 +1,70 @@
+"""Rules that find the rows to drop by their neighbours. Each searches no more than its answer needs."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from nodes.base import Context
+from nodes.sample.neighbours import nearest, refuse_long_search, stretch
+
+SLICES = 8
+
+
+def tomek_links(points: np.ndarray, y: np.ndarray, context: Context) -> np.ndarray:
+    """A mask of the rows that are their nearest neighbour's nearest neighbour, and of another class."""
+    everyone = np.arange(len(y))
+    # Every link has an end outside the largest class.
+    ends = np.flatnonzero(y != np.bincount(y).argmax())
+    others = nearest(points, ends, everyone, 1, stretch(context, 0, 0.6))[0][:, 0]
+    ends, others = ends[y[ends] != y[others]], others[y[ends] != y[others]]
+    mutual = nearest(points, others, everyone, 1, stretch(context, 0.6, 1))[0][:, 0] == ends
+    return np.isin(everyone, [ends[mutual], others[mutual]])
+
+
+def near_strangers(points: np.ndarray, y: np.ndarray, classes: np.ndarray, k: int, context: Context) -> np.ndarray:
+    """A mask of the rows of these classes that have a row of another class among their k nearest."""
+    mask = np.zeros(len(y), bool)
+    refuse_long_search(np.isin(y, classes).sum(), len(y))
+    for number, level in enumerate(classes):
+        own = np.flatnonzero(y == level)
+        marks = (number + np.linspace(0, 1, SLICES + 2)) / len(classes)
+        stages = (stretch(context, *ends) for ends in pairwise(marks))
+        stranger, limit = nearest(points, own, np.flatnonzero(y != level), 1, next(stages))
+        doubtful, friends = np.arange(len(own)), np.zeros(len(own), int)
+        # A row leaves the search once k of its own class lie nearer than its nearest stranger.
+        for start, stage in enumerate(stages):
+            found, distances = nearest(points, own[doubtful], own[start::SLICES], k, stage)
+            tied = (distances == limit[doubtful]) & (found < stranger[doubtful])
+            friends[doubtful] += ((distances < limit[doubtful]) | tied).sum(axis=1)
+            doubtful = doubtful[friends[doubtful] < k]
+        mask[own[doubtful]] = True
+    return mask
+
+
+def one_sided(points: np.ndarray, y: np.ndarray, rare: int, context: Context) -> np.ndarray:
+    """A mask of the common rows that are nearer to one random row of their class than to any rare row, or in a link."""
+    random, kept = np.random.RandomState(context.seed % 2**32), y == rare
+    for level in np.setdiff1d(y, [rare]):
+        own = np.flatnonzero(y == level)
+        chosen = own[random.randint(len(own), size=1)]
+        found, _ = nearest(points, own, np.union1d(np.flatnonzero(y == rare), chosen), 1, stretch(context, 0, 0.3))
+        kept[own] = y[found[:, 0]] == rare
+    kept[kept] = ~tomek_links(points[kept], y[kept], stretch(context, 0.3, 1))
+    return ~kept
+
+
+def neighbourhood(points: np.ndarray, y: np.ndarray, rare: int, k: int, context: Context) -> np.ndarray:
+    """A mask of the common rows that their neighbours outvote, or that help to outvote a rare row."""
+    everyone, rares = np.arange(len(y)), np.flatnonzero(y == rare)
+    doubtful = np.flatnonzero(near_strangers(points, y, np.setdiff1d(y, [rare]), k, stretch(context, 0, 0.7)))
+    found, _ = nearest(points, doubtful, everyone, k, stretch(context, 0.7, 0.9))
+    outvoted = doubtful[commonest(y[found]) != y[doubtful]]
+    found, _ = nearest(points, rares, everyone, k, stretch(context, 0.9, 1))
+    # As in imbalanced-learn, a rare row has one of the k votes on itself.
+    lost = commonest(y[np.column_stack([rares, found[:, :-1]])]) != rare
+    return np.isin(everyone, np.append(outvoted, found[lost]))
+
+
+def commonest(classes: np.ndarray) -> np.ndarray:
+    """The commonest class in each row; of several, the first."""
+    return np.argmax([(classes == level).sum(axis=1) for level in range(classes.max(initial=0) + 1)], axis=0)

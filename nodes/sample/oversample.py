@@ -1,0 +1,78 @@
+from typing import Literal
+
+import numpy as np
+
+from nodes.base import Context, State, option
+from nodes.sample import cleaners
+from nodes.sample.balancing import SHARE, Balancing, Share, class_counts, dropped, redrawn
+from nodes.sample.neighbours import refuse_long_search, stretch
+from nodes.sample.smote import VARIANTS, synthesise
+from nodes.sample.space import Space
+from nodes.table import Table
+
+CLEANED = ("smote_tomek", "smote_enn")
+SYNTHETIC = ("smote", *VARIANTS, *CLEANED)
+
+
+class Oversample(Balancing):
+    """Adds training rows of the rare classes: copies of real rows, or synthetic rows between real neighbours.
+
+    Validation and test rows are never touched, and a model's probabilities are corrected back to the real event rate.
+    """
+
+    method: Literal[
+        "none",
+        "random",
+        "smote",
+        "borderline_smote",
+        "svm_smote",
+        "kmeans_smote",
+        "adasyn",
+        "smote_tomek",
+        "smote_enn",
+        "over_under",
+    ] = option(
+        "random",
+        "`random` copies rows, and `over_under` also drops common ones, so that the total stays. The others are SMOTE, "
+        "its variants, and SMOTE followed by a cleaner.",
+    )
+    share: Share = option(None, SHARE, methods=("random", "over_under", *SYNTHETIC))
+    draw: Literal["top_up", "redraw"] = option(
+        "top_up",
+        "`top_up` keeps every row and adds copies. `redraw` draws the whole class with replacement, as PROC "
+        "SURVEYSELECT's METHOD=URS does, and so loses a few rows.",
+        methods=("random", "over_under"),
+    )
+    k: int = option(5, "The neighbours towards which a row's synthetic rows may lie.", SYNTHETIC, ge=1, le=100)
+    scale: bool = option(True, "Measure distances on standardised inputs.", SYNTHETIC)
+
+    @property
+    def remedy(self) -> str | None:
+        return None if self.method == "none" else self.method
+
+    def fit(self, train: Table, context: Context) -> State:
+        return self.balance(train, self.share, context)
+
+    def aim(self, counts: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        return shares * (counts.sum() if self.method == "over_under" else (counts / shares).max())
+
+    def resample(self, train: Table, asked: np.ndarray, context: Context) -> State:
+        if self.method not in SYNTHETIC:
+            return {"frequency": redrawn(train, asked, context.seed, self.draw == "redraw")}
+        space, extra = Space.for_search(train, self.scale, context), asked - class_counts(train, train.frequency)
+        if self.method not in CLEANED:
+            return synthesise(train, space, extra, self.method, self.k, context)
+        refuse_long_search(extra.sum(), len(train) + extra.sum())
+        state = synthesise(train, space, extra, self.method, self.k, stretch(context, 0, 0.05))
+        grown, context = self.apply(state, train), stretch(context, 0.05, 1)
+        points, y = space.points(grown), grown.y
+        if self.method == "smote_tomek":
+            mask = cleaners.tomek_links(points, y, context)
+        else:
+            mask = cleaners.near_strangers(points, y, np.unique(y), 3, context)
+        frequency, made = np.split(dropped(grown, mask, context), [len(train)])
+        if not made.any():
+            return {"frequency": frequency}
+        new, kept = state["synthetic"], made > 0
+        values = {name: column[kept] for name, column in new["values"].items()}
+        return {"frequency": frequency, "synthetic": {"like": new["like"][kept], "values": values}}

@@ -1,0 +1,57 @@
+"""What a sampler did, as counts on a coarse grid, so that the report can draw it without holding any record."""
+
+import numpy as np
+import pandas as pd
+
+from nodes.base import State
+from nodes.sample.space import Space, spaced
+from nodes.table import Table
+
+CELLS = 24
+DRAWN = 600  # rows that stand for each kind of each class
+
+
+def picture(train: Table, state: State) -> pd.DataFrame:
+    """Rows by cell (x and y, over the first two principal components), class and kind, estimated from a sample."""
+    sample = train.take(spaced(np.flatnonzero(train.real), 2 * DRAWN))
+    space = Space.of(sample)
+    if not space.width:
+        return pd.DataFrame()
+    cloud = space.points(sample)
+    centred = cloud - cloud.mean(axis=0)
+    axes = np.zeros((space.width, 2))
+    axes[:, : space.width] = np.linalg.eigh(centred.T @ centred).eigenvectors[:, :-3:-1]
+    axes *= np.where(axes.max(axis=0) < -axes.min(axis=0), -1, 1)
+    low, high = np.quantile(cloud @ axes, [0.005, 0.995], axis=0)
+
+    new = state.get("synthetic", {"like": np.arange(0), "values": {}})
+    before, after = train.frequency, state["frequency"]
+    kept = np.minimum(before, after)
+    kinds = {"kept": kept * train.real, "copied": after - kept, "synthetic": kept * ~train.real}
+    kinds["removed"] = before - kept
+    parts = [_drawn(train.y, counts).assign(kind=kind) for kind, counts in kinds.items() if counts.any()]
+    old = sum(map(len, parts))
+    drawn = pd.concat([*parts, _drawn(train.y[new["like"]], np.ones(len(new["like"]))).assign(kind="synthetic")])
+    rows, made = drawn["row"].to_numpy()[:old], drawn["row"].to_numpy()[old:]
+    shown = _with_rows(train.take(np.append(rows, new["like"][made])), new["values"], made)
+    cells = ((space.points(shown) @ axes - low) / np.where(high > low, high - low, 1) * CELLS).clip(0, CELLS - 1)
+    drawn = drawn.assign(x=cells[:, 0].astype(int), y=cells[:, 1].astype(int))
+    counts = drawn.groupby(["x", "y", "level", "kind"], as_index=False)["rows"].sum()
+    return counts.assign(level=np.array(train.goal.levels)[counts["level"]], rows=counts["rows"].round().astype(int))
+
+
+def _with_rows(table: Table, values: State, made: np.ndarray) -> Table:
+    """The table with its last rows given these synthetic rows' values."""
+    columns = {name: table[name].copy() for name in table.frame}
+    for name, new in values.items():
+        columns[name][len(table) - len(made) :] = new[made]
+    return table.but(frame=pd.DataFrame(columns, copy=False))
+
+
+def _drawn(y: np.ndarray, counts: np.ndarray) -> pd.DataFrame:
+    """A few rows of each class, and how many rows each stands for."""
+    present = np.flatnonzero(counts)
+    totals = np.bincount(y[present], counts[present])
+    rows = np.concatenate([present[:0], *(spaced(present[y[present] == c], DRAWN) for c in np.flatnonzero(totals))])
+    share = counts[rows] / np.bincount(y[rows], counts[rows])[y[rows]]
+    return pd.DataFrame({"row": rows, "level": y[rows], "rows": share * totals[y[rows]]})

@@ -1,0 +1,169 @@
+"""SMOTE: a new row lies between a seed row and one of its nearest neighbours in the same class.
+
+The variants differ only in which rows are seeds.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from nodes.base import Context, State
+from nodes.expression import Values
+from nodes.sample.neighbours import nearest, stretch
+from nodes.sample.space import Space, positions, spaced
+from nodes.table import Table
+
+BORDER = 10  # neighbours that tell whether a row is safe, on the border or noise
+OUTWARD = -0.5  # how far, and which way, SVM SMOTE goes from a safe seed
+
+
+@dataclass(frozen=True, eq=False)
+class Crowd:
+    """The rows of one class, among all the training rows."""
+
+    train: Table
+    space: Space
+    rows: np.ndarray
+    k: int
+    context: Context
+
+    @cached_property
+    def everyone(self) -> np.ndarray:
+        return self.space.points(self.train)
+
+    def strangers(self, rows: np.ndarray, k: int) -> np.ndarray:
+        """For each of these rows, whether each of its k nearest is of another class."""
+        y, k = self.train.y, min(k, len(self.train) - 1)
+        found, _ = nearest(self.everyone, rows, np.arange(len(y)), k, stretch(self.context, 0, 0.9))
+        return y[found] != y[rows, None]
+
+    def seeds(self, rows: np.ndarray, reach: np.ndarray | float = 1.0, among: np.ndarray | None = None) -> "Seeds":
+        """These rows as seeds, with their neighbours in the class, or among some of it."""
+        among = self.rows if among is None else among
+        distinct, again = np.unique(np.searchsorted(among, rows), return_inverse=True)
+        found, _ = nearest(self.space.points(self.train, among), distinct, np.arange(len(among)), self.k, self.context)
+        return rows, among[found[again]], np.broadcast_to(reach, len(rows))
+
+
+# Rows (one that is listed twice is drawn twice as often), their neighbours, and the longest step towards those.
+Seeds = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+def _every_row(crowd: Crowd) -> Seeds:
+    return crowd.seeds(crowd.rows)
+
+
+def _borderline(crowd: Crowd) -> Seeds:
+    foreign = crowd.strangers(crowd.rows, BORDER).mean(axis=1)
+    return crowd.seeds(crowd.rows[(foreign >= 0.5) & (foreign < 1)])
+
+
+def _adasyn(crowd: Crowd) -> Seeds:
+    return crowd.seeds(np.repeat(crowd.rows, crowd.strangers(crowd.rows, crowd.k).sum(axis=1)))
+
+
+def _support_vectors(crowd: Crowd) -> Seeds:
+    from sklearn.svm import SVC
+
+    ours = crowd.train.y == crowd.train.y[crowd.rows[0]]
+    fitted = np.sort(np.concatenate([spaced(np.flatnonzero(side), 2000) for side in (ours, ~ours)]))
+    machine = SVC().fit(crowd.everyone[fitted], ours[fitted])
+    support = crowd.rows[machine.decision_function(crowd.everyone[crowd.rows]) <= 1 + machine.tol]
+    foreign = crowd.strangers(support, BORDER).mean(axis=1)
+    return crowd.seeds(support[foreign < 1], np.where(foreign[foreign < 1] >= 0.5, 1.0, OUTWARD))
+
+
+def _clusters(crowd: Crowd) -> Seeds:
+    from sklearn.cluster import KMeans
+
+    sample = crowd.everyone[spaced(np.arange(len(crowd.train)), 10_000)]
+    count = min(int(np.sqrt(len(np.unique(sample, axis=0)) / 2)) + 1, 50)
+    cluster = KMeans(count, n_init=1, random_state=crowd.context.seed % 2**32).fit(sample).predict(crowd.everyone)
+    ours, sizes = np.bincount(cluster[crowd.rows], minlength=count), np.bincount(cluster, minlength=count)
+    # The published rule wants half of a cluster, which a rare class seldom has anywhere.
+    enough = min(0.5, 2 * len(crowd.rows) / len(crowd.train))
+    chosen = [crowd.rows[cluster[crowd.rows] == each] for each in np.flatnonzero(ours >= enough * sizes)]
+    chosen = [rows for rows in chosen if len(rows) > crowd.k]
+    sparsity = np.array([np.sqrt(crowd.everyone[rows].var(axis=0).sum()) / len(rows) for rows in chosen])
+    if not sparsity.any():
+        return crowd.seeds(crowd.rows[:0])
+    places = 20 * len(crowd.rows) * sparsity / sparsity.sum()
+    parts = [crowd.seeds(np.resize(rows, round(n)), among=rows) for rows, n in zip(chosen, places, strict=True)]
+    rows, neighbours, reach = map(np.concatenate, zip(*parts, strict=True))
+    return rows, neighbours, reach
+
+
+VARIANTS: dict[str, Callable[[Crowd], Seeds]] = {
+    "borderline_smote": _borderline,
+    "svm_smote": _support_vectors,
+    "kmeans_smote": _clusters,
+    "adasyn": _adasyn,
+}
+
+
+def synthesise(train: Table, space: Space, extra: np.ndarray, method: str, k: int, context: Context) -> State:
+    """A sampler's state with `extra[level]` more rows of each class."""
+    frequency, drawn = train.frequency.copy(), []
+    for level in np.flatnonzero(extra):
+        rows, name = np.flatnonzero(train.y == level), train.goal.levels[level]
+        if len(rows) == 1:
+            context.notice(f'Class "{name}" has one training row, and SMOTE needs two, so that row was copied.')
+            frequency[rows] += extra[level]
+            continue
+        if len(rows) <= k:
+            context.notice(f'Class "{name}" has {len(rows)} training rows, so k was lowered to {len(rows) - 1}.')
+        crowd = Crowd(train, space, rows, min(k, len(rows) - 1), context)
+        seeds = VARIANTS.get(method, _every_row)(crowd)
+        if not len(seeds[0]):
+            context.notice(f'{method} found no seed rows in class "{name}", so plain SMOTE made its new rows.')
+            seeds = _every_row(crowd)
+        drawn.append(_draw(crowd, seeds, extra[level]))
+    if not drawn:
+        return {"frequency": frequency}
+    like = np.concatenate([like for like, _ in drawn])
+    values = {name: _joined([each[name] for _, each in drawn]) for name in drawn[0][1]}
+    return {"frequency": frequency, "synthetic": {"like": like, "values": values}}
+
+
+def _joined(parts: list[Values]) -> Values:
+    return parts[0] if len(parts) == 1 else pd.concat(map(pd.Series, parts)).values
+
+
+def _draw(crowd: Crowd, seeds: Seeds, count: int) -> tuple[np.ndarray, dict[str, Values]]:
+    """New rows: the nearer parent of each, which gives it whatever cannot lie in between, and its other values."""
+    train, (rows, neighbours, reach) = crowd.train, seeds
+    # These two draws, in this order, are imbalanced-learn's, so a seed gives the same rows in both.
+    random = np.random.RandomState(crowd.context.seed % 2**32)
+    pair = random.randint(neighbours.size, size=count)
+    step = random.uniform(size=count) * reach[pair // crowd.k]
+    starts, ends = np.repeat(rows, crowd.k), neighbours.ravel()
+    like = np.where(step > 0.5, ends[pair], starts[pair])
+    sample = spaced(np.flatnonzero(train.real), 2000)
+    values = {}
+    for name in crowd.space.numbers:
+        x = train[name]
+        known = x[sample][np.isfinite(x[sample])]
+        whole = all((each % 1 == 0).all() for each in (known, np.nan_to_num(x[crowd.rows[train.real[crowd.rows]]])))
+        # A count that was filled or transformed still moves in steps, and a value between two would mark the class.
+        if train.columns[name].level != "interval" or (not whole and 2 * len(np.unique(known)) <= len(known)):
+            continue
+        new = x[starts].take(pair) + step * (x[ends] - x[starts]).take(pair)
+        if (reach < 0).any():
+            new = new.clip(np.nanmin(x), np.nanmax(x))
+        gaps = np.flatnonzero(np.isnan(new))
+        new[gaps] = x[like[gaps]]
+        values[name] = np.rint(new) if whole else new
+    for name, (levels, _) in crowd.space.categories.items():
+        if train.is_category(name):
+            voted = _vote(positions(train[name][ends], levels).reshape(neighbours.shape))
+            values[name] = train[name].take(np.take_along_axis(neighbours, voted, axis=1).ravel()).take(pair)
+    return like, values
+
+
+def _vote(levels: np.ndarray) -> np.ndarray:
+    """For each neighbour of each seed: itself if its level is a commonest one there, else the nearest whose level is."""
+    votes = sum(levels == column[:, None] for column in levels.T)
+    return np.where(votes == votes.max(axis=1)[:, None], np.arange(levels.shape[1]), votes.argmax(axis=1)[:, None])

@@ -1,0 +1,75 @@
+from typing import Literal
+
+import numpy as np
+
+from nodes.base import Context, State, option
+from nodes.sample import cleaners
+from nodes.sample.balancing import SHARE, Balancing, Share, dropped, rarest, redrawn
+from nodes.sample.neighbours import nearest
+from nodes.sample.space import Space
+from nodes.table import Table
+
+COUNTED = ("random", "near_miss")
+SEARCHING = ("tomek", "enn", "near_miss", "one_sided", "neighbourhood")
+
+
+class Undersample(Balancing):
+    """Drops training rows of the common classes: at random, or by their neighbours.
+
+    `random` is what Enterprise Miner calls oversampling. Validation and test rows are never touched, and a model's
+    probabilities are corrected back to the real event rate.
+    """
+
+    method: Literal["none", "random", "tomek", "enn", "near_miss", "one_sided", "neighbourhood"] = option(
+        "random",
+        "`random` and `near_miss` drop rows until `share` is met. The others are cleaners: they drop the common rows "
+        "that their rule finds, however few.",
+    )
+    share: Share = option(None, SHARE, methods=COUNTED)
+    k: int = option(3, "The neighbours that judge a row.", ("enn", "near_miss", "neighbourhood"), ge=1, le=100)
+    scale: bool = option(True, "Measure distances on standardised inputs.", SEARCHING)
+
+    @property
+    def remedy(self) -> str | None:
+        return None if self.method == "none" else f"undersample {self.method}"
+
+    def fit(self, train: Table, context: Context) -> State:
+        return self.balance(train, self.share if self.method in COUNTED else None, context)
+
+    def aim(self, counts: np.ndarray, shares: np.ndarray) -> np.ndarray | None:
+        return shares * (counts / shares).min() if self.method in COUNTED else None
+
+    def resample(self, train: Table, asked: np.ndarray, context: Context) -> State:
+        if self.method == "random":
+            return {"frequency": redrawn(train, asked, context.seed)}
+        points, y, rare = Space.for_search(train, self.scale, context).points(train), train.y, rarest(train)
+        match self.method:
+            case "near_miss":
+                return {"frequency": self._near_misses(train, points, asked, context)}
+            case "tomek":
+                mask = cleaners.tomek_links(points, y, context)
+            case "one_sided":
+                mask = cleaners.one_sided(points, y, rare, context)
+            case "enn":
+                mask = cleaners.near_strangers(
+                    points, y, np.setdiff1d(y, [rare]), self._k(len(y) - 1, context), context
+                )
+            case _:
+                mask = cleaners.neighbourhood(points, y, rare, self._k(len(y) - 1, context), context)
+        return {"frequency": dropped(train, mask & (y != rare), context)}
+
+    def _k(self, most: int, context: Context) -> int:
+        if most < self.k:
+            context.notice(f"There are too few training rows for {self.k} neighbours, so k was lowered to {most}.")
+        return min(self.k, most)
+
+    def _near_misses(self, train: Table, points: np.ndarray, asked: np.ndarray, context: Context) -> np.ndarray:
+        """Frequencies that keep, of each class, the rows that are nearest on average to their k nearest rare rows."""
+        rare, frequency = train.y == rarest(train), train.frequency.copy()
+        k, distance = self._k(rare.sum(), context), np.zeros(len(train))
+        distance[~rare] = np.sqrt(nearest(points, np.flatnonzero(~rare), np.flatnonzero(rare), k, context)[1]).sum(1)
+        order = np.argsort(distance, kind="stable")
+        for level, count in enumerate(asked):
+            rows = order[train.y[order] == level]
+            frequency[rows] = np.diff(frequency[rows].cumsum().clip(max=count), prepend=0)
+        return frequency
