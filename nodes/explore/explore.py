@@ -1,0 +1,116 @@
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nodes.base import Context, Observing
+from nodes.explore.giveaway import notice_giveaways
+from nodes.explore.imbalance import diagnose
+from nodes.explore.worth import cells, chi_square, outcomes, split_gain
+from nodes.expression import Values, values_of
+from nodes.sample.groups import patterns
+from nodes.sample.space import MOST_LEVELS, spaced
+from nodes.table import Part, Table, storage
+
+WORTH_ROWS = 100_000
+NAMED = 5  # rows that a level must have before it is named, since a rarer one may identify somebody
+
+
+class Explore(Observing):
+    """Describes the real training rows, or all rows where no partition has acted, and passes the table on unchanged.
+
+    It shows each column's statistics as read and as they are now, each input's worth, duplicates, inputs that give the
+    target away, and whether imbalance is a problem.
+    """
+
+    def observe(self, table: Table, context: Context) -> None:
+        seen = table.real & np.isin(table.part, [Part.TRAIN, Part.HELD_BACK])
+        if not seen.any():
+            context.notice("There are no training rows to describe.")
+            return
+        table = table if seen.all() else table.take(seen)
+        _show_statistics(table, context)
+        pattern = pd.factorize(patterns(table))[0]
+        first = ~pd.DataFrame({"pattern": pattern, "y": table.y}).duplicated().to_numpy()
+        _show_duplicates(table, pattern, first, context)
+        if table.target is None:
+            return
+        _show_worth(table, context)
+        notice_giveaways(table, context)
+        if table.goal.kind != "interval":
+            diagnose(table, np.flatnonzero(first), context)
+
+
+def _show_statistics(table: Table, context: Context) -> None:
+    changed = {name for stage in table.recipe for name in stage}
+    numbers, levels, dates = [], [], []
+    names = table.with_role("input", "target")
+    for done, name in enumerate(names):
+        stages = {"now" if name in changed else "as read": table[name]}
+        if name in changed and name in table.raw:
+            stages = {"as read": values_of(table.raw, name).take(table.origin), **stages}
+        for stage, values in stages.items():
+            missing = pd.isna(values)
+            known = values[~missing] if missing.any() else values
+            row = {"column": name, "stage": stage, "rows": len(known), "missing": len(values) - len(known)}
+            # A number that was binned is a category now, but was a number as read.
+            retyped = storage(values) != storage(table[name])
+            if storage(values) == "date":
+                dates.append(row | {"first": str(pd.Series(known).min()), "last": str(pd.Series(known).max())})
+            elif storage(values) == "number" and (retyped or table.columns[name].level == "interval"):
+                numbers.append(row | _moments(known))
+            else:
+                levels.append(row | _commonest(known))
+        context.progress(0.7 * done / len(names))
+    for title, rows in {"Interval columns": numbers, "Class columns": levels, "Date columns": dates}.items():
+        context.show(title, rows)
+
+
+def _moments(x: np.ndarray) -> dict[str, float]:
+    """As SAS gives them: the deviation with n - 1, and bias-corrected skewness and excess kurtosis."""
+    n = len(x)
+    if not n:
+        return {}
+    found = {"mean": x.mean(), "std": np.nan, "minimum": x.min(), "median": np.median(x), "maximum": x.max()}
+    if found["minimum"] == found["maximum"]:
+        return found | {"std": 0.0 if n > 1 else np.nan}
+    z = x - found["mean"]
+    found["std"] = np.sqrt(z @ z / (n - 1))
+    z /= found["std"]
+    squares = z * z
+    if n > 2:
+        found["skewness"] = n / (n - 1) / (n - 2) * (squares @ z)
+    if n > 3:
+        found["kurtosis"] = (n * (n + 1) / (n - 1) * (squares @ squares) - 3 * (n - 1) ** 2) / (n - 2) / (n - 3)
+    return found
+
+
+def _commonest(known: Values) -> dict[str, Any]:
+    counts = pd.Series(known).value_counts()
+    found: dict[str, Any] = {"levels": np.count_nonzero(counts)}
+    if len(known) and counts.iloc[0] >= NAMED:
+        mode = counts.index[0]
+        found |= {"mode": mode if isinstance(mode, str) else f"{mode:.15g}", "mode share": counts.iloc[0] / len(known)}
+    return found
+
+
+def _show_duplicates(table: Table, pattern: np.ndarray, first: np.ndarray, context: Context) -> None:
+    sizes = np.bincount(pattern)
+    found = {"rows": len(table), "repeats of an earlier row's inputs": len(table) - len(sizes)}
+    found["rows of the commonest pattern"] = sizes.max()
+    if table.target:
+        found["patterns with more than one target value"] = np.count_nonzero(np.bincount(pattern[first]) > 1)
+    context.show("Duplicates", {"measure": list(found), "count": list(found.values())})
+
+
+def _show_worth(table: Table, context: Context) -> None:
+    sample = table.take(spaced(np.arange(len(table)), WORTH_ROWS)) if len(table) > WORTH_ROWS else table
+    outcome, rows = outcomes(sample), []
+    for name in table.inputs:
+        ordered = not table.is_category(name)
+        gain = split_gain(cells(sample, name, 256 if ordered else MOST_LEVELS), outcome, ordered)
+        row = {"input": name, "worth": gain}
+        if table.goal.kind != "interval" and table.columns[name].level != "interval":
+            row |= chi_square(cells(table, name, 10_000), table.y)
+        rows.append(row)
+    context.show("Variable worth", sorted(rows, key=lambda row: -row["worth"]))

@@ -1,0 +1,43 @@
+"""Whether imbalance is a problem: a high ratio matters only where the rare class is also hard to find."""
+
+import numpy as np
+
+from nodes.base import Context
+from nodes.sample.balancing import class_counts, rarest
+from nodes.sample.neighbours import nearest, stretch
+from nodes.sample.space import Space, spaced
+from nodes.table import Table
+
+PROBLEM, SEVERE = 4, 9
+EASY = 0.8  # the recall at which the rare class stands apart
+SEARCHED, ASKED = 100_000, 2000
+
+
+def diagnose(table: Table, distinct: np.ndarray, context: Context) -> None:
+    """Show the classes and the verdict. `distinct` leaves out repeated rows, which would find themselves."""
+    counts, rare, levels = class_counts(table, table.real), rarest(table), table.goal.levels
+    context.show("Classes", {"level": levels, "rows": counts, "share": counts / counts.sum()})
+    if np.count_nonzero(counts) < 2:
+        context.notice(f'Every row is of class "{levels[rare]}", so there is nothing to tell apart.')
+        return
+    ratio = counts.max() / counts[rare]
+    band = "no problem" if ratio < PROBLEM else "problem" if ratio < SEVERE else "severe"
+    recall = _recall(table.take(spaced(distinct, SEARCHED)), rare, context)
+    context.show("Imbalance", [{"rare class": levels[rare], "ratio": ratio, "band": band, "3-NN recall": recall}])
+    if ratio < PROBLEM:
+        verdict = "is not a problem here"
+    elif recall >= EASY:
+        verdict = "is unlikely to be a problem here, since the rare class stands apart"
+    else:
+        verdict = "is a problem here" if ratio < SEVERE else "is a severe problem here"
+    found = "" if np.isnan(recall) else f", and 3 nearest neighbours find {recall:.0%} of its rows"
+    context.notice(f'Imbalance {verdict}: class "{levels[rare]}" is outnumbered {ratio:,.2f} to 1{found}.')
+
+
+def _recall(table: Table, rare: int, context: Context) -> float:
+    """The share of rare rows that have two rare rows among the three nearest others; NaN where it cannot be told."""
+    space, asked = Space.of(table), spaced(np.flatnonzero(table.y == rare), ASKED)
+    if not space.width or not len(asked) or len(table) < 4:
+        return np.nan
+    found, _ = nearest(space.points(table), asked, np.arange(len(table)), 3, stretch(context, 0.8, 1))
+    return float(np.mean((table.y[found] == rare).sum(axis=1) >= 2))
