@@ -2,10 +2,11 @@
 
 A figure that cannot be computed is NaN. `rows` and `events` count real rows; every other number honours the weights
 and the prior, and `weight` is the weighted count. Models are in flow order. A frame that does not apply has no rows.
+Each frame's annotation lists the columns that it starts with.
 """
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated
 
 import pandas as pd
 
@@ -21,17 +22,12 @@ HEADLINE = {
 }
 
 
-def _frame(columns: str) -> Any:
-    """A frame that always has these columns first."""
-    return field(default_factory=lambda: pd.DataFrame(columns=columns.split()), metadata={"columns": columns.split()})
-
-
 @dataclass(frozen=True, eq=False)
 class Assessment:
     champion: str
     select: str  # the column of `comparison` that chose it
-    chosen: bool = True  # False where no validation figure could choose, so that the first model stands as champion
-    unit: str | None = None  # "cost" or "profit" where the flow states amounts: a column, as the mean per case
+    chosen: bool  # False where no validation figure could choose, so that the first model stands as champion
+    unit: str | None  # "cost" or "profit" where the flow states amounts: a column, as the mean per case
 
     # comparison.csv, a row per model and partition. After the leading columns:
     # - always: tie (with the champion; false for the champion itself), overfit, learner, remedy
@@ -40,51 +36,53 @@ class Assessment:
     # - binary: gini, ks_cutoff, flagged (a share), event_rate, mean_probability, calibration_slope and _intercept
     # - interval: rmse, mae, r2, bias, max_error
     # - NAME_low and NAME_high, a 95% interval, for HEADLINE, `select` and `unit`; NaN for training rows
-    comparison: pd.DataFrame = _frame(LEADING)
+    comparison: Annotated[pd.DataFrame, LEADING]
 
     # Each other model less the champion, on validation rows, in the figure `select`.
-    differences: pd.DataFrame = _frame("model metric difference low high tie")
+    differences: Annotated[pd.DataFrame, "model metric difference low high tie"]
 
     # verdicts.csv: a remedy less its baseline, on validation rows; `verdict` is better, worse or tie. The metrics are
     # roc_auc, pr_auc, recall at an equally chosen cutoff, and `unit` where both models have the same amounts.
-    verdicts: pd.DataFrame = _frame("model baseline metric difference low high verdict")
+    verdicts: Annotated[pd.DataFrame, "model baseline metric difference low high verdict"]
 
     # A sentence per remedied model, and the facts in it. `recall` and `baseline_recall` are at each model's own cutoff,
     # and `change` (raised, lowered or kept) sums them up. `equal_recall` and `baseline_equal_recall` are at an equally
     # chosen cutoff, with the verdict `at_cutoff`. `ranking` is better, worse, tie, or mixed where roc_auc and pr_auc
     # disagree. `amounts` is the verdict on `unit`, or "". `enough` is false where there are too few events to tell.
-    findings: pd.DataFrame = _frame(
+    findings: Annotated[
+        pd.DataFrame,
         "model baseline learner remedy sentence change recall baseline_recall at_cutoff equal_recall "
-        "baseline_equal_recall ranking roc_auc baseline_roc_auc pr_auc baseline_pr_auc amounts enough"
-    )
+        "baseline_equal_recall ranking roc_auc baseline_roc_auc pr_auc baseline_pr_auc amounts enough",
+    ]
 
     # About 200 points, from no row flagged to all, as the cutoff falls. `level` is the event, or for a multiclass
     # target each level against the rest (with fewer points). `own` marks the model's cutoff; under cross-validation
     # each fold had its own, so `confusion` may differ a little. A binary target's also have the column `unit`.
-    curves: pd.DataFrame = _frame("model partition level cutoff tp fp fn tn own")
+    curves: Annotated[pd.DataFrame, "model partition level cutoff tp fp fn tn own"]
 
     # Twenty bins from the highest scores down; `depth` is 5 to 100, and the rest are shares, not percentages.
     # For an interval target `level` is its name, `events` the sum of its values and `response` their mean.
-    gains: pd.DataFrame = _frame(
+    gains: Annotated[
+        pd.DataFrame,
         "model partition level depth weight events mean_score lowest_score response cumulative_response lift "
-        "cumulative_lift captured cumulative_captured"
-    )
+        "cumulative_lift captured cumulative_captured",
+    ]
 
     # Ten bins of equal weight, lowest scores first: the mean score and the mean outcome.
-    calibration: pd.DataFrame = _frame("model partition level weight predicted actual")
+    calibration: Annotated[pd.DataFrame, "model partition level weight predicted actual"]
 
     # For class targets, the weight of events and of others with low <= score < high, in 50 bins from 0 to 1.
-    distributions: pd.DataFrame = _frame("model partition level low high events others")
+    distributions: Annotated[pd.DataFrame, "model partition level low high events others"]
 
     # For class targets, at the model's own decisions. Every pair of levels has a row.
-    confusion: pd.DataFrame = _frame("model partition actual predicted weight")
+    confusion: Annotated[pd.DataFrame, "model partition actual predicted weight"]
 
     # For class targets, each level by name.
-    classes: pd.DataFrame = _frame("model partition level rows precision recall f1")
+    classes: Annotated[pd.DataFrame, "model partition level rows precision recall f1"]
 
     # Where the flow states amounts: how often each named decision is taken, and its mean amount per case that takes it.
-    decisions: pd.DataFrame = _frame("model partition decision weight share amount")
+    decisions: Annotated[pd.DataFrame, "model partition decision weight share amount"]
 
     # For each value of each column under `segments:`, the figures of `comparison`, without intervals. A missing value
     # is the segment "(missing)". Training rows are left out, unless there are no others.
-    segments: pd.DataFrame = _frame("model partition column segment rows events")
+    segments: Annotated[pd.DataFrame, "model partition column segment rows events"]

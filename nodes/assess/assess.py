@@ -1,0 +1,198 @@
+"""The comparison of models."""
+
+import math
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, ClassVar, Literal, get_args, get_type_hints
+
+import numpy as np
+import pandas as pd
+
+from nodes.assess.assessment import HEADLINE, Assessment
+from nodes.assess.cases import FEWEST_GROUPS
+from nodes.assess.figures import Measured, Piece
+from nodes.assess.sheet import Ground, exact
+from nodes.assess.verdicts import differences, interval, judge, signed
+from nodes.base import Context, Node, State, option
+from nodes.faults import Fault, listed
+from nodes.model.fitted import Entrant
+from nodes.table import PARTITIONS, Part, Table
+
+ForBinary = Literal["ks", "lift_10"]
+ForClasses = Literal[
+    "roc_auc", "pr_auc", "brier", "log_loss", "misclassification", "precision", "recall", "f1", "balanced_accuracy",
+    "g_mean", "mcc",
+]  # fmt: skip
+ForInterval = Literal["rmse", "mae", "r2"]
+SELECTABLE = {
+    "binary": get_args(ForClasses) + get_args(ForBinary),
+    "multiclass": get_args(ForClasses),
+    "interval": get_args(ForInterval),
+}
+FRAMES = {
+    name: hint.__metadata__[0].split()
+    for name, hint in get_type_hints(Assessment, include_extras=True).items()
+    if hasattr(hint, "__metadata__")
+}
+
+
+class Assess(Node):
+    """Compares models on real rows at the real event rate, and picks the champion on the validation rows.
+
+    It gives each figure an interval, names the models that tie with the champion, and says whether each remedy for
+    imbalance helped. Test rows are reported and pick nothing.
+    """
+
+    takes: ClassVar = "models"
+    gives: ClassVar = "comparison"
+
+    select: Literal[ForClasses, ForBinary, ForInterval, "cost", "profit"] | None = option(
+        None,
+        "The validation figure that picks the champion. Left out, it is cost or profit where the flow states them; "
+        "otherwise roc_auc, or log_loss for a multiclass target, or rmse for an interval one.",
+    )
+    segments: list[str] = option([], "Source columns for whose values the figures are also given.", names="column")
+    tolerance: float = option(
+        0.01, "A remedy that moves a figure by less than this share of its value is a tie.", ge=0, lt=1
+    )
+
+    def run(self, context: Context, entrants: list[Entrant], table: Table) -> Assessment:
+        _check_shared(entrants)
+        kind = entrants[0].fitted.target.kind
+        stated = _stated(entrants, context)
+        unit = stated["unit"] if stated else None
+        select = self._select(kind, unit)
+        ground = Ground.of(entrants, table, self.segments, context)
+        sheets: dict[str, dict[int, Measured]] = {}
+        with ThreadPoolExecutor(context.threads) as pool:
+            for entrant, sheet in zip(entrants, pool.map(lambda e: ground.sheet(e, stated), entrants), strict=True):
+                sheets[entrant.name] = sheet
+                context.progress(len(sheets) / len(entrants))
+
+        validation = {name: sheet[Part.VALIDATION] for name, sheet in sheets.items() if Part.VALIDATION in sheet}
+        ranked = {
+            name: signed(select, each[select]) for name, each in validation.items() if not math.isnan(each[select])
+        }
+        champion = max(ranked, key=ranked.__getitem__, default=entrants[0].name)
+        if not ranked:
+            context.notice(_unchosen(champion, select, bool(validation), len(entrants)), urgent=len(entrants) > 1)
+        _warn(sheets, context)
+
+        pieces: dict[str, list[Piece]] = defaultdict(list)
+        pieces["differences"] = differences(validation, champion, select) if ranked else []
+        pieces["verdicts"], pieces["findings"] = judge(entrants, validation, unit, self.tolerance)
+        ties = {row["model"] for row in pieces["differences"] if row["tie"]}
+        for entrant in entrants:
+            sheet = sheets[entrant.name]
+            standing = {"champion": entrant.name == champion, "tie": entrant.name in ties}
+            standing["overfit"] = self._overfit(sheet, select)
+            about = standing | {"learner": entrant.learner, "remedy": entrant.remedy}
+            for part, measured in sheet.items():
+                names = {"model": entrant.name, "partition": PARTITIONS[part]}
+                bounds = _bounds(measured, (*HEADLINE[kind], select, unit))
+                pieces["comparison"].append(names | about | exact(measured) | bounds)
+                for frame, more in measured.pieces.items():
+                    pieces[frame] += [names | piece for piece in more]
+        frames = {name: _frame(columns, pieces[name]) for name, columns in FRAMES.items()}
+        return Assessment(champion, select, bool(ranked), unit, **frames)
+
+    def _select(self, kind: str, unit: str | None) -> str:
+        allowed = (*SELECTABLE[kind], unit) if unit else SELECTABLE[kind]
+        if self.select in ("cost", "profit") and self.select != unit:
+            raise Fault(
+                f"to select by {self.select}, the models need one set of amounts. State them in a decision node, "
+                f"under `{'costs' if self.select == 'cost' else 'profit'}:`.",
+                "select",
+            )
+        if self.select and self.select not in allowed:
+            raise Fault(
+                f"{self.select} does not apply to this {kind} target. Choose from: {listed(allowed)}.", "select"
+            )
+        return self.select or unit or HEADLINE[kind][0]
+
+    def _overfit(self, sheet: dict[int, Measured], select: str) -> bool:
+        """Whether the training figure is better than the validation figure's interval allows, by enough to matter."""
+        if Part.TRAIN not in sheet or Part.VALIDATION not in sheet:
+            return False
+        train, unseen = sheet[Part.TRAIN][select], sheet[Part.VALIDATION][select]
+        beyond = all(signed(select, train - bound) > 0 for bound in interval(sheet[Part.VALIDATION], select))
+        return beyond and abs(train - unseen) > self.tolerance * abs(unseen)
+
+
+def _check_shared(entrants: list[Entrant]) -> None:
+    first = entrants[0]
+    for other in entrants[1:]:
+        fits = zip((first.fitted, *first.folds), (other.fitted, *other.folds), strict=False)
+        same = len(first.folds) == len(other.folds) and all(
+            a.target == b.target and np.array_equal(a.origin, b.origin) and np.array_equal(a.partition, b.partition)
+            for a, b in fits
+        )
+        if not same:
+            raise Fault(
+                f"{first.name} and {other.name} differ in target, rows or partition, so they cannot be compared. "
+                "Give them one source and one partition."
+            )
+
+
+def _stated(entrants: list[Entrant], context: Context) -> State | None:
+    """The one matrix of amounts that the flow states, which then prices every model."""
+    matrices = [each.fitted.decision["matrix"] for each in entrants if "matrix" in each.fitted.decision]
+    if any(matrix != matrices[0] for matrix in matrices):
+        context.notice(
+            "The models have different costs or profits. Each is shown with its own, and they do not pick the champion."
+        )
+        return None
+    return matrices[0] if matrices else None
+
+
+def _unchosen(champion: str, select: str, validated: bool, models: int) -> str:
+    why = f"No model has a validation {select}" if validated else "There are no validation rows"
+    if models == 1:
+        return f"{why}. The only model, {champion}, is the champion."
+    way = "Choose another figure under `select:`, or give" if validated else "Give"
+    return (
+        f"{why}, so the models were not compared: {champion} is the champion only because it comes first. Training "
+        f"figures favour overfitting, and test rows pick nothing. {way} the partition more `validation:`, or `folds:`."
+    )
+
+
+def _warn(sheets: dict[str, dict[int, Measured]], context: Context) -> None:
+    """Say what the reader of the figures could otherwise miss."""
+    for part, measured in next(iter(sheets.values())).items():
+        cases, where = measured.cases, PARTITIONS[part]
+        if absent := [level for level, rows in zip(cases.target.levels, cases.rows, strict=False) if not rows]:
+            context.notice(f"The {where} rows have no {listed(absent)}, so some figures leave it out or are blank.")
+        if part != Part.TRAIN and cases.block is None:
+            context.notice(
+                f"The {where} rows hold fewer than {FEWEST_GROUPS} separate records of a class, too few for intervals. "
+                "Cross-validation (`folds: 5` on the partition) assesses every record.",
+                urgent=part == Part.VALIDATION,
+            )
+    shown = {name: sheet.get(Part.VALIDATION) or next(iter(sheet.values())) for name, sheet in sheets.items()}
+    if idle := [name for name, each in shown.items() if "flagged" in each.figures and each["flagged"] == 0]:
+        context.notice(
+            f"No row is flagged as an event by {listed(idle)}: no probability reaches the cutoff. To choose a cutoff, "
+            "add a decision node with `cutoff: prior`, `cutoff: f1` or your `costs:`.",
+            urgent=True,
+        )
+
+
+def _bounds(measured: Measured, metrics: tuple[str | None, ...]) -> Piece:
+    bounds: Piece = {}
+    for metric in metrics:
+        if metric:
+            bounds[f"{metric}_low"], bounds[f"{metric}_high"] = interval(measured, metric)
+    return bounds
+
+
+def _frame(leading: list[str], pieces: list[Piece]) -> pd.DataFrame:
+    """One frame from many pieces, without making a frame of each."""
+    names = list(dict.fromkeys([*leading, *(name for piece in pieces for name in piece)]))
+    sizes = [next((len(value) for value in piece.values() if isinstance(value, np.ndarray)), 1) for piece in pieces]
+
+    def joined(values: list[Any]) -> Any:
+        if not any(isinstance(value, np.ndarray) for value in values):
+            return pd.Series(values).array.repeat(sizes)
+        return np.concatenate([np.broadcast_to(value, size) for value, size in zip(values, sizes, strict=True)])
+
+    return pd.DataFrame({name: joined([piece.get(name, np.nan) for piece in pieces]) for name in names})

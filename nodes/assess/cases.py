@@ -1,0 +1,130 @@
+"""The weighted rows of one partition, and how their figures would vary from sample to sample.
+
+Groups are dealt into blocks, and each of 256 draws weights every block by 0.5 or 1.5, in a pattern in which any two
+blocks agree exactly half the time (Fay's balanced replication). That gives the variance of a bootstrap over blocks,
+free of its simulation noise. A figure is an array: its exact value, and then its value in each draw.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from statistics import NormalDist
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from nodes.table import Target
+
+SWING = 0.5
+DRAWS = np.vstack([np.ones(256), 1 + SWING * reduce(np.kron, [np.array([[1, 1], [1, -1]])] * 8)])[:, 1:]
+FEWEST_GROUPS = 5  # in each class, for an interval
+
+
+def ratio(top: Any, bottom: Any) -> np.ndarray:
+    """A quotient, or NaN where there is nothing to divide by."""
+    return top / np.where(bottom > 0, bottom, np.nan)
+
+
+def to_prior(target: Target, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Weights with the same total, under which the classes present have their declared shares."""
+    if target.prior is None:
+        return weight
+    totals = np.bincount(y, weight, len(target.levels))
+    shares = np.where(totals > 0, target.prior, 0)
+    return weight * np.nan_to_num(ratio(shares * totals.sum(), totals * shares.sum()))[y]
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    target: Target
+    y: np.ndarray
+    weight: np.ndarray  # with the prior in it
+    count: np.ndarray  # how much of a real row each entry is: 1, or 1 / repeats
+    block: np.ndarray | None = None  # None where no intervals are wanted, or none can be given
+    freedom: int = 0  # the intervals' degrees of freedom
+
+    @classmethod
+    def of(cls, target: Target, y: np.ndarray, weight: np.ndarray, position: np.ndarray) -> Self:
+        """The rows at these positions. One that is listed several times still counts once in all."""
+        count = 1 / np.bincount(position)[position]
+        return cls(target, y[position], to_prior(target, y[position], weight[position] * count), count)
+
+    def resampled(self, group: np.ndarray, seed: int) -> Self:
+        """The same cases, whose figures now come with draws. Rows of one group stay together."""
+        codes, distinct = pd.factorize(group)
+        sides = (self.y == 0, self.y == 1) if self.target.kind == "binary" else (True,)
+        groups = min(np.count_nonzero(np.bincount(codes[side & (self.weight > 0)])) for side in sides)
+        if groups < FEWEST_GROUPS:
+            return self
+        block = np.random.default_rng(seed).permutation(len(distinct)) % DRAWS.shape[1]
+        return replace(self, block=block[codes], freedom=min(groups, DRAWS.shape[1]) - 1)
+
+    def take(self, rows: np.ndarray) -> "Cases":
+        return Cases(self.target, self.y[rows], self.weight[rows], self.count[rows])
+
+    def against_rest(self, level: int) -> Self:
+        target = replace(self.target, kind="binary", levels=("", self.target.levels[level]))
+        return replace(self, target=target, y=(self.y == level).astype(np.int8))
+
+    @property
+    def classes(self) -> int:
+        return max(len(self.target.levels), 1)
+
+    @cached_property
+    def label(self) -> np.ndarray:
+        """Each row's class. An interval target's rows are all of one."""
+        return self.y.astype(np.intp) if self.target.levels else np.zeros(len(self.y), np.intp)
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """The real rows of each class."""
+        return np.bincount(self.label, self.count, self.classes).round().astype(int)
+
+    @cached_property
+    def hits(self) -> np.ndarray:
+        return self.weight * self.y
+
+    @cached_property
+    def whole(self) -> bool:
+        """Whether the weights count rows, so that a share of them can be rounded to a whole row."""
+        stated = self.weight / self.count
+        return bool(np.allclose(stated, stated.round(), rtol=0, atol=1e-9))
+
+    @cached_property
+    def totals(self) -> np.ndarray:
+        """Each class's weight: draws by classes."""
+        return self.tally(self.weight)[:, :, 0]
+
+    def tally(self, amounts: np.ndarray, key: np.ndarray | None = None, size: int = 1) -> np.ndarray:
+        """Sums of amounts: draws by classes by values of the key."""
+        sums = self._sums(amounts, key, size)
+        return sums if self.target.prior is None else sums * self._back_to_prior
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        return ratio(self.tally(self.weight * values).sum(axis=(1, 2)), self.totals.sum(axis=1))
+
+    def margin(self, figure: np.ndarray, comparisons: int = 1) -> float:
+        """Half the width of a 95% interval that holds for this many comparisons at once (Bonferroni)."""
+        if len(figure) == 1:
+            return np.nan
+        z, n = NormalDist().inv_cdf(1 - 0.025 / comparisons), self.freedom
+        # Student's t, by its expansion about the normal quantile (Cornish and Fisher).
+        t = z + (z**3 + z) / (4 * n) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * n**2)
+        t += (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / (384 * n**3)
+        return float(t * np.sqrt(np.mean((figure[1:] - figure[0]) ** 2) * (n + 1) / n) / SWING)
+
+    @cached_property
+    def _cell(self) -> np.ndarray:
+        return self.label if self.block is None else self.block * self.classes + self.label
+
+    @cached_property
+    def _back_to_prior(self) -> np.ndarray:
+        """A declared prior does not vary from sample to sample, so each draw's classes are scaled back to it."""
+        totals = self._sums(self.weight, None, 1)
+        return np.nan_to_num(ratio(totals[0], totals))
+
+    def _sums(self, amounts: np.ndarray, key: np.ndarray | None, size: int) -> np.ndarray:
+        draws = np.ones((1, 1)) if self.block is None else DRAWS
+        cell = self._cell if key is None else self._cell * size + key
+        by_block = np.bincount(cell, amounts, draws.shape[1] * self.classes * size).reshape(draws.shape[1], -1)
+        return (draws @ by_block).reshape(len(draws), self.classes, size)
