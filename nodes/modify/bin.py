@@ -1,0 +1,75 @@
+"""Binning, and weights of evidence."""
+
+from typing import Literal
+
+import numpy as np
+
+from nodes.base import Context, Learning, State, option
+from nodes.faults import Fault, listed
+from nodes.modify.grouping import FINE, GROUPS, SMALLEST, Grouping, Tally, need_binary
+from nodes.table import Table
+
+
+class Bin(Learning):
+    """Learns groups of each input's values, and puts the group, or its weight of evidence, in their place.
+
+    Gaps form a group of their own.
+    """
+
+    method: Literal["optimal", "quantile", "width"] = option(
+        "optimal", "The groups that best explain the target, class inputs too; or bins of equal rows or equal width."
+    )
+    bins: int = option(GROUPS, "The most groups for an input, besides its gaps.", ge=2, le=100)
+    output: Literal["group", "woe"] = option("group", "The group's label, or its weight of evidence.")
+    smallest: float = option(SMALLEST, "The least share of rows in a group.", ("optimal",), ge=0, le=0.5)
+    monotone: bool = option(False, "Make the target only rise, or only fall, along a number's groups.", ("optimal",))
+    columns: list[str] | None = option(None, "The inputs to bin. By default, all that it can.", names="column")
+
+    @property
+    def supervised(self) -> bool:
+        return self.method == "optimal" or self.output == "woe"
+
+    def fit(self, train: Table, context: Context) -> State:
+        if self.output == "woe":
+            need_binary(train, "weight of evidence", "output")
+        if self.method == "optimal" and train.goal.kind == "multiclass" and self.monotone:
+            raise Fault("several classes have no one rate to rise or fall. Remove `monotone`.", "monotone")
+        usual = train.inputs if self.supervised else train.intervals
+        names = usual if self.columns is None else train.find_inputs(self.columns, "columns")
+        if not self.supervised and (classes := list(filter(train.is_category, names))):
+            raise Fault(f"`{self.method}` bins numbers, not {listed(classes)}. Use `optimal`, or `pool`.", "columns")
+        tally, stage, flat = Tally(train), {}, []
+        groupings = [self._grouping(tally, name) for name in names]
+        for each in groupings:
+            width = len(str(len(each.labels)))
+            numbered = [f"{number:0{width}}: {words}" for number, words in enumerate(each.labels, 1)]
+            stage[each.name] = each.expression(each.evidence[0].tolist() if self.output == "woe" else numbered)
+            if np.count_nonzero(each.totals[:, 0]) < 2:
+                flat.append(each.name)
+        if flat:
+            context.notice(f"Rejected, since all their rows fall in one group: {listed(flat)}.")
+        _show(train, groupings, context)
+        levels = dict.fromkeys(stage, "interval" if self.output == "woe" else "nominal")
+        return {"stage": stage, "levels": levels, "reject": flat}
+
+    def _grouping(self, tally: Tally, name: str) -> Grouping:
+        if self.method == "optimal":
+            fine = tally.fine(name, min(max(FINE, 2 * self.bins, round(1 / max(self.smallest, 0.01))), 100))
+            return fine.merged(self.bins, self.smallest, self.monotone)
+        if self.method == "width" and not tally.train.is_category(name):
+            return tally.widths(name, self.bins)
+        return tally.fine(name, self.bins)
+
+
+def _show(train: Table, groupings: list[Grouping], context: Context) -> None:
+    binary = train.target is not None and train.target.kind == "binary"
+    rows = []
+    for each in groupings:
+        woe = each.evidence[0] if binary else []
+        for place, (words, (count, weight, *sums)) in enumerate(zip(each.labels, each.totals, strict=True)):
+            rows.append({"input": each.name, "bin": words, "rows": int(count)})
+            if binary:
+                rows[-1] |= {"event_rate": sums[1] / weight if weight else np.nan, "woe": woe[place]}
+    context.show("Bins", rows)
+    values = sorted(((each.evidence[1], each.name) for each in groupings if binary), reverse=True)
+    context.show("Information value", [{"input": name, "information_value": value} for value, name in values])

@@ -1,0 +1,32 @@
+"""Leaving outliers out of training."""
+
+import numpy as np
+
+from nodes.base import Context, Sampling, State, option
+from nodes.expression import coded
+from nodes.modify.limits import Limits, beyond
+from nodes.sample.sample import keeping
+from nodes.table import Table
+
+
+class Filter(Limits, Sampling):
+    """Learns each input's limits and drops the training rows beyond them. Other rows all stay, as do gaps."""
+
+    rare: float = option(0, "Also drop rows in a level that has less than this share of the rows.", ge=0, lt=1)
+
+    def fit(self, train: Table, context: Context) -> State:
+        ranges = self.ranges(train, context)
+        kept = np.ones(len(train), bool)
+        for name, (low, high) in ranges.items():
+            kept &= ~((train[name] < low) | (train[name] > high))
+        context.show("Limits", [beyond(train[name], name, limits) for name, limits in ranges.items()])
+        dropped = {}
+        for name in filter(train.is_category, train.inputs if self.rare else []):
+            codes = coded(train[name])[0].astype(np.intp) + 1
+            weights = np.bincount(codes, train.weight * train.real, minlength=1)
+            dropped[name] = (weights < self.rare * weights.sum())[codes] & (codes > 0)
+            kept &= ~dropped[name]
+        context.show(
+            "Rare levels", [{"input": name, "rows": rows.sum()} for name, rows in dropped.items() if rows.any()]
+        )
+        return keeping(train, kept, context, "Widen the limits, or name fewer `columns`.")

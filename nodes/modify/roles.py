@@ -1,0 +1,76 @@
+"""Changing what columns are for."""
+
+from dataclasses import replace
+from typing import Self
+
+from pydantic import model_validator
+
+from nodes.base import Context, option
+from nodes.faults import Fault
+from nodes.modify.targeting import Targeting, before_partition, from_target
+from nodes.table import Role, Table, storage
+
+ROLES: dict[str, Role] = {
+    "input": "input",
+    "keep": "input",
+    "reject": "rejected",
+    "id": "id",
+    "group": "group",
+    "weight": "weight",
+    "target": "target",
+}
+BINDING = ("id", "group", "weight")  # the partition and the figures rest on these
+
+
+class Roles(Targeting):
+    """Drops columns from the inputs, or changes their roles and levels, in mid-flow. It learns nothing."""
+
+    reject: list[str] = option([], "Columns to drop from the inputs.", names="column")
+    keep: list[str] = option([], "The only inputs from here on; the others are dropped.", names="column")
+    input: list[str] = option([], "Columns to make inputs.", names="column")
+    id: list[str] = option([], "Columns that identify a record.", names="column")
+    group: list[str] = option([], "Columns whose rows must stay on one side of a split.", names="column")
+    weight: str | None = option(None, "The column of row weights.", names="column")
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if not any(self.named("column")):
+            raise ValueError("it changes nothing. Set `reject`, `keep`, `input`, `levels`, `target` or another role.")
+        return self
+
+    def run(self, context: Context, *tables: Table) -> Table:
+        (before,) = tables
+        asked: dict[str, str] = {}  # column to the option that names it
+        for key, typed in self.named("column"):
+            name = before.find(typed, key)
+            if key in ROLES and ROLES[asked.setdefault(name, key)] != ROLES[key]:
+                raise Fault(f'"{name}" is under both `{asked[name]}` and `{key}`. Give it one role.', key)
+        displaced = (before.inputs if self.keep else []) + (before.with_role("weight") if self.weight else [])
+        table = before.derive({}, reject=displaced)
+        for name, key in asked.items():
+            if key != "target":
+                table = self._with_role(table, name, key)
+        table = self.targeted(table, context)
+        for name in from_target(table):
+            if (key := asked.get(name, "")) in ("input", "keep"):
+                raise Fault(f'"{name}" would give away the target "{table.goal.name}". Take it out of `{key}`.', key)
+        changed = [(name, column) for name, column in table.columns.items() if column != before.columns[name]]
+        context.show("Roles", [{"column": name, "role": each.role, "level": each.level} for name, each in changed])
+        return table
+
+    def _with_role(self, table: Table, name: str, key: str) -> Table:
+        old, role = table.columns[name], ROLES[key]
+        if old.role == "target" and self.target is None:
+            raise Fault(f'"{name}" is the target. To give it another role, name a new `target` here too.', key)
+        if role == "input" and storage(table[name]) == "date":
+            raise Fault(f'"{name}" holds dates. Make an input from it with a formula, such as year("{name}").', key)
+        for binding in {old.role, role}.intersection(BINDING) if role != old.role else ():
+            before_partition(table, binding)
+        if role == "weight":
+            if storage(table[name]) != "number" or not (table[name] > 0).all():
+                raise Fault(f'the weight "{name}" must be above 0 in every row. Drop the others with `where`.', key)
+            table = table.but(weight=table[name])
+        elif old.role == "weight":
+            table = table.but(weight=table.weight**0)
+        column = replace(old, role=role, compared=old.compared and role not in BINDING)
+        return table.but(columns={**table.columns, name: column})

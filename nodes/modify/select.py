@@ -1,0 +1,144 @@
+"""Choosing inputs."""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from nodes.base import Context, Learning, State, option
+from nodes.faults import Fault, listed
+from nodes.model.design import linear_terms, ranked_terms
+from nodes.model.learner import answers_of
+from nodes.model.predictor import matrix
+from nodes.modify.grouping import Tally, need_binary
+from nodes.modify.moments import covariance
+from nodes.table import Table
+
+MOST_TERMS = 4_000
+TREE_ROWS = 200_000
+
+
+class Select(Learning):
+    """Learns which inputs tell of the target, and rejects the rest."""
+
+    method: Literal["r2", "chi_square", "iv", "importance"] = option(
+        "r2", "Forward selection by R²; or a test of each input, its information value, or its gain in boosted trees."
+    )
+    min_r2: float = option(0.005, "The R² that an input needs by itself.", ("r2",), ge=0, le=1)
+    min_gain: float = option(0.0005, "The R² that it must add to those before it.", ("r2",), ge=0, le=1)
+    alpha: float = option(0.05, "The p-value below which an input stays.", ("chi_square",), gt=0, le=1)
+    min_iv: float = option(0.1, "The information value that an input needs.", ("iv",), ge=0)
+    min_importance: float = option(0.01, "The share of all gain that an input needs.", ("importance",), ge=0, le=1)
+    most: int | None = option(None, "Keep no more than this many, besides those under `keep`.", ge=1)
+    keep: list[str] = option([], "Inputs that stay whatever their worth.", names="column")
+
+    @property
+    def supervised(self) -> bool:
+        return True
+
+    def fit(self, train: Table, context: Context) -> State:
+        forced = train.find_inputs(self.keep, "keep")
+        if not train.inputs:
+            raise Fault("there is no input to choose from. Reject fewer columns above this node.")
+        figures = self._ranked(train, forced, context)
+        chosen = [name for name in figures.index[figures.kept] if name not in forced][: self.most] + forced
+        if not chosen:
+            chosen = [figures.index[0]]
+            context.notice(f'No input meets the threshold, so only the best, "{chosen[0]}", stays. Lower it.', True)
+        context.show("Input selection", figures.assign(kept=figures.index.isin(chosen)).reset_index(names="input"))
+        rejected = [name for name in train.inputs if name not in chosen]
+        context.notice(f"Kept {len(chosen)} inputs" + (f" and rejected {listed(rejected)}." if rejected else ", all."))
+        return {"stage": {}, "reject": rejected}
+
+    def _ranked(self, train: Table, forced: list[str], context: Context) -> pd.DataFrame:
+        """Each input's figures, the best first, and whether it passes."""
+        if self.method == "r2":
+            return _forward(train, forced, self.min_r2, self.min_gain)
+        if self.method == "chi_square":
+            tests = _chi_squares(train).sort_values(["p_value", "chi_square"], ascending=[True, False])
+            return tests.assign(kept=tests.p_value < self.alpha)
+        if self.method == "iv":
+            need_binary(train, "information value", "method")
+            tally = Tally(train)
+            values = {name: tally.fine(name).merged().evidence[1] for name in train.inputs}
+            worth, least = pd.Series(values, name="information_value"), self.min_iv
+        else:
+            worth, least = _importances(train, context), self.min_importance
+        return worth.sort_values(ascending=False, kind="stable").to_frame().assign(kept=worth >= least)
+
+
+def _forward(train: Table, forced: list[str], least: float, least_gain: float) -> pd.DataFrame:
+    """An input is all its terms together: a number with its missing flag, or a class input's levels."""
+    terms, answers = linear_terms(train, every_level=False), answers_of(train.goal, train.y)
+    if len(terms) > MOST_TERMS:
+        raise Fault(f"`r2` takes {MOST_TERMS:,} terms, not {len(terms):,}. Screen by another method first.", "method")
+    answers = (answers - answers.mean(axis=0)) / (answers.std() or 1)
+    moments = covariance([term.standardised for term in terms], train.frame, train.weight, answers)
+    owners, y = np.array([term.input for term in terms]), np.arange(len(terms), len(moments))
+    blocks = {name: np.flatnonzero(owners == name) for name in train.inputs}
+    total = max(moments[y, y].sum(), 1e-300)
+
+    def basis(name: str) -> np.ndarray:
+        """Weights that make what is left of the input's terms uncorrelated, with variance 1."""
+        sizes, directions = np.linalg.eigh(moments[np.ix_(blocks[name], blocks[name])])
+        return directions[:, sizes > 1e-9] / np.sqrt(sizes[sizes > 1e-9])
+
+    def gain(name: str) -> float:
+        return float(np.square(moments[np.ix_(y, blocks[name])] @ basis(name)).sum() / total)
+
+    alone = {name: gain(name) for name in blocks}
+    waiting, entered = [name for name in blocks if alone[name] >= least or name in forced], dict[str, float]()
+    while waiting:
+        name = max(waiting, key=lambda name: (name in forced, round(gain(name), 12)))
+        if name not in forced and gain(name) < least_gain:
+            break
+        entered[name] = gain(name)
+        waiting.remove(name)
+        explained = moments[:, blocks[name]] @ basis(name)
+        moments -= explained @ explained.T
+    order = [*entered, *sorted(alone.keys() - entered.keys(), key=lambda name: (-alone[name], name))]
+    rows = [(alone[name], entered.get(name, gain(name)), name in entered) for name in order]
+    return pd.DataFrame(rows, order, ["r2_alone", "r2_added", "kept"])
+
+
+def _chi_squares(train: Table) -> pd.DataFrame:
+    from scipy.special import chdtrc
+
+    if train.goal.kind == "interval":
+        raise Fault("a chi-square test needs classes, and the target is interval. Use `r2` or `importance`.", "method")
+    tally, rows = Tally(train), []
+    for name in train.inputs:
+        counts = tally.fine(name, 10).totals[:, 2:]
+        counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
+        expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+        statistic, freedom = ((counts - expected) ** 2 / expected).sum(), (len(counts) - 1) * (counts.shape[1] - 1)
+        rows.append((statistic, freedom, chdtrc(freedom, statistic) if freedom else 1.0))
+    return pd.DataFrame(rows, train.inputs, ["chi_square", "degrees_of_freedom", "p_value"])
+
+
+def _importances(train: Table, context: Context) -> pd.Series:
+    import lightgbm
+
+    if len(train) > TREE_ROWS:
+        train = train.take(np.sort(np.random.default_rng(context.seed).permutation(len(train))[:TREE_ROWS]))
+    target = train.goal
+    terms = ranked_terms(train, answers_of(target, train.y)[:, -1])
+    goals = {"binary": "binary", "multiclass": "multiclass", "interval": "regression"}
+    settings = {
+        "objective": goals[target.kind],
+        "num_class": len(target.levels) if target.kind == "multiclass" else 1,
+        "num_leaves": 8,
+        "learning_rate": 0.2,
+        "lambda_l2": 1,
+        "max_bin": 32,
+        "feature_pre_filter": False,
+        "deterministic": True,
+        "force_col_wise": True,
+        "num_threads": context.threads,
+        "seed": context.seed,
+        "verbosity": -1,
+    }
+    x = matrix([term.expression for term in terms], train.frame, np.float32)
+    rows = lightgbm.Dataset(x, train.y, weight=train.weight / train.weight.mean(), params=settings)
+    gains = lightgbm.train(settings, rows, 40).feature_importance("gain")
+    return pd.Series(gains / max(gains.sum(), 1e-300), train.inputs, name="importance")

@@ -1,0 +1,66 @@
+"""Choosing the target in mid-flow, and keeping what it is made from out of the inputs."""
+
+from dataclasses import replace
+from typing import Self
+
+from pydantic import model_validator
+
+from nodes.base import Context, Fixed, option
+from nodes.expression import prune
+from nodes.faults import Fault, listed
+from nodes.table import Column, Level, Table, storage
+from nodes.target import with_target
+
+
+class Targeting(Fixed):
+    """The options that `formula` and `roles` share."""
+
+    target: str | None = option(None, "The column to predict from here on.", names="column")
+    event: str | None = option(None, "The target level of interest.")
+    prior: float | dict[str, float] | None = option(None, "The event's share of the population, or each level's.")
+    levels: dict[str, Level] = option({}, "Column to `interval`, `nominal`, `ordinal` or `binary`.", names="column")
+
+    @model_validator(mode="after")
+    def _event_has_a_target(self) -> Self:
+        if self.target is None and (self.event is not None or self.prior is not None):
+            raise ValueError("`event` and `prior` describe a target. Name it with `target:` on this node.")
+        return self
+
+    def targeted(self, table: Table, context: Context) -> Table:
+        """The table with the stated levels and target, and with no input that gives the target away."""
+        levels = {table.find(name, "levels"): level for name, level in self.levels.items()}
+        target = None if self.target is None else table.find(self.target, "target")
+        for name, level in levels.items():
+            if name != target and table.columns[name].role == "target":
+                raise Fault(f"to change the level of the target, also set `target: {name}` here.", "levels")
+            if level == "interval" and storage(table[name]) == "text":
+                raise Fault(f'"{name}" holds text, so it cannot be interval. Convert it with TRY_CAST.', "levels")
+        table = table.derive({}, levels)
+        if target is not None:
+            before_partition(table, "target")
+            if (role := table.columns[target].role) in ("id", "group", "weight"):
+                raise Fault(f'"{target}" is the {role}, so it cannot be the target. Name another column.', "target")
+            table = with_target(table, target, self.event, self.prior, context, levels.get(target))
+        leaks = from_target(table)
+        if rejected := [name for name in leaks if table.columns[name].role == "input"]:
+            context.notice(f'Rejected, since they would give away the target "{table.goal.name}": {listed(rejected)}.')
+        columns = {name: replace(table.columns[name], compared=False) for name in leaks}
+        columns |= {name: Column("rejected", table.columns[name].level) for name in rejected}
+        return table.but(columns={**table.columns, **columns})
+
+
+def from_target(table: Table) -> list[str]:
+    """The other columns that the target is made from, or that are made from any of those."""
+    if table.target is None:
+        return []
+    sources = prune(table.recipe, [table.target.name])[1]
+    return [name for name in table.columns if name != table.target.name and sources & prune(table.recipe, [name])[1]]
+
+
+def before_partition(table: Table, option: str) -> None:
+    if table.partitioned:
+        raise Fault(
+            f"the {option} cannot change once the rows are partitioned. Move this node above the partition, and above "
+            "every node that learns or samples.",
+            option,
+        )
