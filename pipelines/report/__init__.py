@@ -1,4 +1,4 @@
-"""The report: one offline page and a workbook with the same tables."""
+"""The report: one offline page, and a workbook with the same tables. It is computed, then plotted, then rendered."""
 
 from pathlib import Path
 
@@ -7,8 +7,10 @@ from pipelines.outcome import Outcome
 
 def write_report(outcome: Outcome, folder: Path, jobs: int) -> None:
     """Write report.html and results.xlsx into a folder."""
-    import pandas as pd
+    from pipelines.report.contents import contents_of
+    from pipelines.report.page import page
+    from pipelines.report.workbook import write_workbook
 
-    comparison = outcome.assessment.comparison if outcome.assessment else pd.DataFrame()
-    (folder / "report.html").write_text(f"<!doctype html><meta charset=utf-8>{comparison.to_html()}", encoding="utf-8")
-    comparison.to_excel(folder / "results.xlsx", index=False, engine_kwargs={"options": {"strings_to_formulas": False}})
+    contents = contents_of(outcome, jobs)
+    (folder / "report.html").write_bytes(page(contents))
+    write_workbook(contents.sheets(), folder / "results.xlsx")

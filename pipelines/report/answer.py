@@ -1,0 +1,133 @@
+"""The sentences that head the report, and each remedy's verdict."""
+
+from collections import Counter, defaultdict
+from typing import Any
+
+from nodes.table import Target
+from pipelines.outcome import Outcome, StepOutcome
+from pipelines.report.leaks import Leaks
+from pipelines.report.standings import Standings
+from pipelines.report.words import Words, is_absent, number, percent
+
+
+def subject(outcome: Outcome, words: Words) -> str:
+    """The line under the title."""
+    table, parts = outcome.table, []
+    if table is not None:
+        parts.append(words("{count:,} rows", count=len(table)))
+        if table.target:
+            parts += _target(table.target, words)
+    return " · ".join(parts)
+
+
+def _target(target: Target, words: Words) -> list[str]:
+    parts = [words("target {name}", name=target.name)]
+    if target.kind == "binary":
+        parts.append(words("event {level}", level=target.levels[1]))
+        if target.prior:
+            parts.append(words("assessed at a prior of {share}", share=percent(target.prior[1])))
+    elif target.kind == "multiclass":
+        parts.append(words("{count} levels", count=len(target.levels)))
+        if target.prior:
+            parts.append(words("assessed at the declared priors"))
+    return parts
+
+
+def choice(standings: Standings, folds: int, words: Words) -> str:
+    if not standings.assessment.chosen:
+        return words("No validation figure could choose a champion, so the first model stands in.")
+    facts = {
+        "count": len(standings.models),
+        "metric": words.term(standings.select),
+        "rows": int(standings.champion.figures[standings.side]["rows"]),
+        "folds": folds,
+    }
+    if folds and len(standings.models) > 1:
+        return words("Best of {count} models by {metric}, cross-validated on {rows:,} rows in {folds} fits.", **facts)
+    if folds:
+        return words("The only model, cross-validated on {rows:,} rows in {folds} fits.", **facts)
+    if len(standings.models) > 1:
+        return words("Best of {count} models by {metric}, on {rows:,} validation rows that no model saw.", **facts)
+    return words("The only model, assessed on {rows:,} validation rows that it never saw.", **facts)
+
+
+def meaning(standings: Standings, words: Words) -> str:
+    """What the champion's figures come to in practice."""
+    row = standings.champion.figures[standings.side]
+    if standings.target.kind == "interval":
+        return words("Its predictions are off by {error} on average.", error=number(row["mae"]))
+    if standings.target.kind == "multiclass":
+        return words(
+            "It names the right level for {right} of rows; always guessing the commonest would get {guess}.",
+            right=percent(row["accuracy"]),
+            guess=percent(row["majority_accuracy"]),
+        )
+    if not row["flagged"]:
+        return words("At its cutoff it flags no row. A decision node can choose a lower cutoff.")
+    flags = words(
+        "It flags {flagged} of rows and catches {recall} of the events. "
+        "Of the rows that it flags, {precision} are events, against {event_rate} of all rows.",
+        **{name: percent(row[name]) for name in ("flagged", "recall", "precision", "event_rate")},
+    )
+    cutoff = "" if is_absent(row["cutoff"]) else words(" Its cutoff is {cutoff}.", cutoff=number(row["cutoff"]))
+    return flags + cutoff
+
+
+def sampling(standings: Standings, words: Words) -> list[str]:
+    """Whether the remedies for imbalance helped, over all the models that had one."""
+    findings = standings.assessment.findings
+    if findings.empty:
+        if all(model.figures[standings.side]["remedy"] == "none" for model in standings.models):
+            return [words("No model had a remedy for imbalance, so there is nothing to compare.")]
+        return [words("To find out, add the same models with no remedy: put none among the sampler's methods.")]
+    told = findings[findings["enough"].astype(bool)]
+    if told.empty:
+        return [words("There are too few events in validation to tell.")]
+    ranking = Counter(told["ranking"])
+    if not ranking["better"]:
+        lead = words("No remedy improved a model's ranking.")
+    elif standings.champion.name in set(told["model"][told["ranking"] == "better"]):
+        lead = words("Yes: the champion ranks better with its remedy than without.")
+    else:
+        lead = words("For some models, but not for the champion.")
+    tally = words(
+        "Against the same model with no remedy, ranking was better in {better} of {count}, worse in {worse}, "
+        "and not clearly different in {rest}.",
+        count=len(findings),
+        better=ranking["better"],
+        worse=ranking["worse"],
+        rest=len(findings) - ranking["better"] - ranking["worse"],
+    )
+    raised = told[told["change"] == "raised"]
+    moved = int(raised["at_cutoff"].isin(["tie", "worse"]).sum())
+    text = "Recall rose in {raised}; in {moved} of those, moving the plain model's cutoff does as well."
+    return [lead, tally, *([words(text, raised=len(raised), moved=moved)] if moved else [])]
+
+
+def verdict(finding: dict[str, Any], words: Words) -> str:
+    """The assessment's sentence, which is English, or its facts put into the report's language."""
+    if words.language == "en":
+        return finding["sentence"]
+    if not finding["enough"]:
+        return words("There are too few events in validation to tell.")
+    facts = {name: number(value) for name, value in finding.items() if isinstance(value, float)}
+    keys = [f"{name}: {finding[name]}" for name in ("change", "at_cutoff", "ranking", "amounts") if finding[name]]
+    return " ".join(words(key, remedy=finding["remedy"], **facts) for key in keys)
+
+
+def safety(found: Leaks, words: Words) -> tuple[bool, str]:
+    """Whether the sides of the partition are clear of each other, and the sentence that says so."""
+    crossing = found.crossing if found.independent else max(found.crossing, found.crossing_patterns)
+    if crossing:
+        text = "Groups with rows on two sides of a split: {count:,}. The figures may flatter the models."
+        return False, words(text, count=crossing)
+    return True, words("None of the {count:,} groups of rows lies on two sides of a split.", count=found.groups)
+
+
+def notices(steps: list[StepOutcome], urgent: bool | None = None) -> dict[str, list[StepOutcome]]:
+    """Each notice once, with the steps that gave it."""
+    givers = defaultdict(list)
+    for step in steps:
+        for text in dict.fromkeys(notice.text for notice in step.notices if urgent in (None, notice.urgent)):
+            givers[text].append(step)
+    return dict(givers)

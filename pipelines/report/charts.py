@@ -1,0 +1,215 @@
+"""Charts as plain data for Plotly's script. Plotly reads text as markup, so every text from the data is escaped."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nodes.table import Target
+from pipelines.report.explain import Dependence, Explanations
+from pipelines.report.layout import shortened
+from pipelines.report.standings import COLOURS, Standings, colour
+from pipelines.report.words import Words
+
+LEVELS = 8  # of a multiclass target that have curves; it bounds the size of the page
+GREY = "#98a2b0"
+KINDS = {"copied": COLOURS[1], "synthetic": COLOURS[2], "removed": "#c0281c"}
+SHARE = {"tickformat": ".0%", "hoverformat": ".1%"}
+WHOLE = {"range": [-0.01, 1.01]}
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    note: str
+    figure: dict[str, Any]  # `layout` and `data`; an overlay's `lines` name the series to draw for each model
+    key: dict[str, str] = field(default_factory=dict)  # label to colour
+
+
+def text(value: object) -> str:
+    return escape(str(value), quote=False)
+
+
+def _axis(title: str, *styles: dict[str, Any]) -> dict[str, Any]:
+    return {"title": {"text": text(title)}} | {key: value for style in styles for key, value in style.items()}
+
+
+def _plain(values: Any, digits: int = 5) -> list[Any]:
+    """For JSON: a few significant digits of the largest value, and None for what could not be computed."""
+    values = np.asarray(values, float)
+    known = np.isfinite(values)
+    size = int(np.log10(np.abs(values[known]).max(initial=0) or 1))
+    rounded = values.round(max(digits - size, 2))
+    return rounded.tolist() if known.all() else np.where(known, rounded.astype(object), None).tolist()
+
+
+def levels_drawn(standings: Standings) -> list[str]:
+    return list(standings.assessment.gains["level"].unique()[:LEVELS])
+
+
+def series(standings: Standings) -> dict[str, dict[int, dict[str, Any]]]:
+    """The numbers behind the overlays and the slider, by "partition level" and then by model."""
+    assessment, levels = standings.assessment, levels_drawn(standings)
+    amount = {"amount": assessment.unit} if assessment.unit in assessment.curves else {}
+    wanted = [
+        (assessment.curves, {name: name for name in ("cutoff", "tp", "fp", "fn", "tn", "own")} | amount),
+        (assessment.gains, {"depth": "depth", "lift": "cumulative_lift", "captured": "cumulative_captured"}),
+        (assessment.gains, {"response": "response"}),
+        (assessment.calibration, {"predicted": "predicted", "actual": "actual"}),
+        (assessment.distributions, {"low": "low", "events": "events", "others": "others"}),
+    ]
+    found = defaultdict[str, dict[int, dict[str, Any]]](lambda: defaultdict(dict))
+    for frame, names in wanted:
+        columns = {name: frame[column].to_numpy(float) for name, column in names.items()}
+        for (model, side, level), rows in frame.groupby(["model", "partition", "level"], sort=False).indices.items():
+            if level in levels:
+                own = found[f"{side} {levels.index(level)}"][standings.named[model].index]
+                own |= _compact({name: values[rows] for name, values in columns.items()})
+    return found
+
+
+def _compact(columns: dict[str, np.ndarray]) -> dict[str, Any]:
+    """A curve's fn and tn follow from two totals, and `own` is one position."""
+    more = {}
+    if "own" in columns:
+        own, fn, tn = columns.pop("own"), columns.pop("fn"), columns.pop("tn")
+        totals = _plain([columns["tp"][0] + fn[0], columns["fp"][0] + tn[0]], 8)
+        more = {"own": int(own.argmax()) if own.any() else None, "totals": totals}
+    return {name: _plain(values) for name, values in columns.items()} | more
+
+
+def overlays(target: Target, words: Words) -> list[Chart]:
+    def overlay(title: str, note: str, lines: list[str], x: Any, y: Any, guide: str = "", **style: Any) -> Chart:
+        pairs = [line.split() for line in lines]
+        return Chart(title, note, {"lines": pairs, "guide": guide, "style": style, "layout": {"xaxis": x, "yaxis": y}})
+
+    depth = _axis(words("share of rows, highest scores first"), {"ticksuffix": "%", "range": [0, 101]})
+    dotted = {"mode": "lines+markers"}
+    if target.kind == "interval":
+        return [
+            overlay(
+                words("Predicted and actual"),
+                words("Means in ten equal bins. On the dashed line, predictions are right on average."),
+                ["predicted actual"],
+                _axis(words("mean prediction")),
+                _axis(words("mean actual value")),
+                "diagonal",
+                **dotted,
+            ),
+            overlay(
+                words("Actual value by rank"),
+                words("The steeper the fall, the better the model orders the rows."),
+                ["depth response"],
+                depth,
+                _axis(words("mean actual value")),
+            ),
+        ]
+    return [
+        overlay(
+            words("ROC"),
+            words("Nearer the top left is better. The dashed line is guessing."),
+            ["alarms recall"],
+            _axis(words("false positive rate"), SHARE, WHOLE),
+            _axis(words("recall"), SHARE, WHOLE),
+            "diagonal",
+        ),
+        overlay(
+            words("Precision and recall"),
+            words("Nearer the top right is better. The dashed line is the event rate."),
+            ["recall precision"],
+            _axis(words("recall"), SHARE, WHOLE),
+            _axis(words("precision"), SHARE, WHOLE),
+            "rate",
+        ),
+        overlay(
+            words("Cumulative lift"),
+            words("How many times richer in events the top rows are than all rows."),
+            ["depth lift"],
+            depth,
+            _axis(words("lift"), {"rangemode": "tozero", "hoverformat": ".2f"}),
+            "one",
+        ),
+        overlay(
+            words("Gains"),
+            words("The share of all events that the top rows hold."),
+            ["reach gains"],
+            depth,
+            _axis(words("events captured"), SHARE, WHOLE),
+            "diagonal",
+        ),
+        overlay(
+            words("Calibration"),
+            words("Ten equal bins. On the dashed line, probabilities can be taken at face value."),
+            ["predicted actual"],
+            _axis(words("mean probability"), {"rangemode": "tozero", "hoverformat": ".3f"}),
+            _axis(words("event rate"), {"rangemode": "tozero", "hoverformat": ".3f"}),
+            "diagonal",
+            **dotted,
+        ),
+        overlay(
+            words("Score distributions"),
+            words("Events above the line, other rows below it. The less they overlap, the better."),
+            ["edges above", "edges below"],
+            _axis(words("probability")),
+            _axis(words("share of the class"), SHARE, {"labelalias": {f"−{n}%": f"{n}%" for n in range(101)}}),
+            shape="hv",
+        ),
+    ]
+
+
+def dependence(explanations: Explanations) -> list[Chart]:
+    """The charts share one scale, so that a weak effect looks weak."""
+    outputs = explanations.outputs[:LEVELS]
+    scores = [part for each in explanations.dependence for part in (each.scores, each.missing) if part is not None]
+    every = np.concatenate([part[..., :LEVELS].ravel() for part in scores])
+    low, high = every.min(initial=0), every.max(initial=0)
+    span = _plain([1.08 * low, 1.08 * high])
+    return [_dependence(each, outputs, span) for each in explanations.dependence]
+
+
+def _dependence(found: Dependence, outputs: tuple[str, ...], span: list[float]) -> Chart:
+    labels = {str(index): text(shortened(str(value), 14)) for index, value in enumerate(found.values)}
+    x = list(labels) if found.labels else found.values
+    data = []
+    for index, name in enumerate(outputs):
+        paint = {"color": colour(index), "size": 5}
+        trace = {"x": x, "y": _plain(found.scores[:, index]), "marker": paint, "name": text(name), "hoverinfo": "x+y"}
+        data.append(trace | ({"type": "bar"} if found.labels else {"mode": "lines+markers"}))
+    shapes = [
+        {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y, "line": {"color": colour(index)}}
+        for index, y in enumerate(_plain(found.missing[: len(outputs)]) if found.missing is not None else [])
+    ]
+    layout = {
+        # Levels are placed by position, so that two that read alike, or read as numbers, stay apart and in order.
+        "xaxis": {"type": "category", "labelalias": labels} if found.labels else {},
+        "yaxis": {"range": span},
+        "shapes": shapes,
+    }
+    key = {name: colour(index) for index, name in enumerate(outputs)} if len(outputs) > 1 else {}
+    return Chart(found.column, "", {"data": data, "layout": layout}, key)
+
+
+def pictures(cells: pd.DataFrame, words: Words) -> list[Chart]:
+    """A panel for each class, those that the sampler changed most first. A disc's area is its number of rows."""
+    changed = cells["rows"].where(cells["kind"] != "kept", 0).groupby(cells["level"]).sum()
+    ends = {axis: [int(cells[axis].min()) - 1, int(cells[axis].max()) + 1] for axis in "xy"}
+    frame = {"showticklabels": False, "showgrid": False, "zeroline": False, "showline": True, "mirror": True}
+    layout: dict[str, Any] = {f"{axis}axis": frame | {"range": span} for axis, span in ends.items()}
+    charts = []
+    for level in changed.sort_values(ascending=False, kind="stable").index[:3]:
+        own = cells[cells["level"] == level]
+        largest, data, key = max(own["rows"].max(), 1), [], {}
+        for kind, rows in sorted(own.groupby("kind"), key=lambda pair: -pair[1]["rows"].sum()):
+            paint = KINDS.get(kind, "#46505e" if changed[level] else GREY)
+            size = _plain(np.maximum(13 * np.sqrt(rows["rows"].to_numpy() / largest), 2), 1)
+            marker = {"size": size, "color": paint, "opacity": 0.7, "line": {"width": 0}}
+            points = {"x": rows["x"].tolist(), "y": rows["y"].tolist(), "customdata": rows["rows"].tolist()}
+            hover = text(words.term(kind)) + ": %{customdata:,}<extra></extra>"
+            data.append(points | {"mode": "markers", "marker": marker, "hovertemplate": hover})
+            key[words.term(kind)] = paint
+        figure = {"data": data, "layout": layout | {"margin": dict.fromkeys("lrtb", 2)}}
+        charts.append(Chart(words("Class {level}", level=level), "", figure, key))
+    return charts

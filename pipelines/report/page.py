@@ -1,0 +1,114 @@
+"""report.html: one file, with its script and styles inside, that may reach nothing outside itself."""
+
+import json
+import re
+from base64 import b64encode
+from functools import partial
+from hashlib import sha256
+from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import yaml
+from markupsafe import Markup, escape
+
+from pipelines.report import answer, charts, diagram, tables
+from pipelines.report.contents import Contents
+from pipelines.report.standings import PICKED, Scale
+from pipelines.report.words import is_absent, number, percent, signed
+
+POLICY = "default-src 'none'; script-src {}; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
+
+
+def page(contents: Contents) -> bytes:
+    figures: list[dict[str, Any]] = []
+    body = _body(contents, figures)
+    numbers: dict[str, Any] = {"charts": figures, "series": {}, "models": []}
+    if standings := contents.standings:
+        numbers |= {
+            "partition": standings.side,
+            "series": charts.series(standings),
+            "models": [{"label": charts.text(model.name), "colour": model.colour} for model in standings.models],
+            "picked": [model.index for model in standings.models if model.picked],
+        }
+    data = json.dumps(numbers, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+    scripts = [_plotly()] * bool(figures) + [_resource("report.js")]
+    # Only these exact scripts may run, so that no text from the data ever could.
+    hashes = " ".join(f"'sha256-{b64encode(sha256(script).digest()).decode()}'" for script in scripts)
+    head, _, rest = body.partition("{policy}")
+    return b"".join(
+        [
+            f'{head}{POLICY.format(hashes)}{rest}\n<script type="application/json" id="numbers">{data}</script>'.encode(),
+            *(b"\n<script>" + script + b"</script>" for script in scripts),
+            b"\n</body>\n</html>\n",
+        ]
+    )
+
+
+def _resource(name: str) -> bytes:
+    return (files(__package__) / name).read_bytes().replace(b"\r\n", b"\n")  # as a browser reads it, and hashes it
+
+
+def _plotly() -> bytes:
+    """Plotly's script, found without importing the package, which is slow and not needed."""
+    spec = find_spec("plotly")
+    assert spec and spec.origin
+    return (Path(spec.origin).parent / "package_data" / "plotly.min.js").read_bytes().replace(b"\r\n", b"\n")
+
+
+def _yaml(data: Any, **style: Any) -> str:
+    return yaml.safe_dump(data, allow_unicode=True, sort_keys=False, width=10_000, **style)
+
+
+def _styled_name(name: str) -> Markup:
+    """A model's exact name, with the keys and brackets around what varied in lighter ink."""
+    pieces = re.split(r"(\[[^=\]]*=|, [^=,\]]*=|\]$)", name)
+    light = Markup("<i>{}</i>")
+    return Markup().join(light.format(piece) if index % 2 else escape(piece) for index, piece in enumerate(pieces))
+
+
+def _body(contents: Contents, figures: list[dict[str, Any]]) -> str:
+    def place(chart: charts.Chart) -> int:
+        figures.append(chart.figure)
+        return len(figures) - 1
+
+    words = contents.words
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        optimized=False,
+    )
+    environment.tests["absent"] = is_absent
+    environment.filters |= {
+        "number": number,
+        "signed": signed,
+        "percent": percent,
+        "term": words.term,
+        "styled": _styled_name,
+        "shown": partial(tables.shown, words=words),
+        "only": tables.only,
+        "yaml": partial(_yaml, default_flow_style=None),
+        "inline": lambda options: _yaml(options, default_flow_style=True)[1:-2],
+    }
+    steps = contents.outcome.steps
+    environment.globals |= vars(contents) | {
+        "_": words,
+        "makers": contents.makers,
+        "modelled": contents.modelled(),
+        "matrix": tables.matrix,
+        "nodes": diagram.by_node(steps),
+        "style": Markup(_resource("report.css").decode()),
+        "place": place,
+        "answer": answer,
+        "charts": charts,
+        "diagram": diagram,
+        "by_model": tables.by_model,
+        "Scale": Scale,
+        "PICKED": PICKED,
+    }
+    return environment.get_template("page.html").render()

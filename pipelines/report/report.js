@@ -1,0 +1,203 @@
+// Switches, sorting, the cutoff slider and the charts. Every table reads without this script.
+"use strict";
+
+const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+const one = (selector, root = document) => root.querySelector(selector);
+const page = JSON.parse(one("#numbers").textContent);
+const state = { partition: page.partition, level: "0", picked: new Set(page.picked) };
+const INK = "#5b6675", RULE = "#e8ecf1", FAINT = "#cfd5dd";
+const PAPER = { halves: [340, 235], thirds: [220, 165] }; // a chart's pixels on A4 or Letter
+
+// Series
+
+const ratio = (a, b) => (b > 0 ? a / b : null);
+const shares = (counts, sign) => {
+  const total = counts.reduce((a, b) => a + b, 0);
+  return [...counts, counts.at(-1)].map((count) => ratio(sign * count, total));
+};
+const DERIVED = {
+  recall: (s) => s.tp.map((tp) => ratio(tp, s.totals[0])),
+  alarms: (s) => s.fp.map((fp) => ratio(fp, s.totals[1])),
+  precision: (s) => s.tp.map((tp, i) => ratio(tp, tp + s.fp[i])),
+  reach: (s) => [0, ...s.depth],
+  gains: (s) => [0, ...s.captured],
+  edges: (s) => [...s.low, 1],
+  above: (s) => shares(s.events, 1),
+  below: (s) => shares(s.others, -1),
+};
+const current = () => page.series[`${state.partition} ${state.level}`] ?? {};
+
+// Charts
+
+function overlay({ lines, guide, style }) {
+  const models = Object.entries(current()).map(([index, s]) => [Number(index), s]);
+  const picked = ([index]) => state.picked.has(index);
+  // Models that are not picked are a faint background, except in steps, where they would only be noise.
+  const behind = style.shape ? [] : models.filter((each) => !picked(each));
+  const traces = [...behind, ...models.filter(picked).reverse()].flatMap(([index, s]) =>
+    lines.map((names) => {
+      const [x, y] = names.map((name) => DERIVED[name]?.(s) ?? s[name]);
+      const { label, colour } = page.models[index], on = picked([index]);
+      return {
+        x, y, text: label, mode: (on && style.mode) || "lines", marker: { size: 5 },
+        line: { color: on ? colour : FAINT, width: on ? (index ? 1.5 : 2.5) : 1, shape: style.shape ?? "linear" },
+        hovertemplate: "%{text}<br>%{x}, %{y}<extra></extra>",
+      };
+    }),
+  );
+  if (!guide || !traces.length) return traces;
+  const xs = traces.flatMap((trace) => trace.x).filter((x) => x !== null);
+  const x = [Math.min(...xs), Math.max(...xs)], [events, others] = models[0][1].totals ?? [];
+  const y = {
+    diagonal: lines[0][0] === "reach" ? [0, 1] : x,
+    one: [1, 1],
+    rate: x.map(() => ratio(events, events + others)),
+  }[guide];
+  return [{ x, y, mode: "lines", hoverinfo: "skip", line: { color: INK, width: 1, dash: "4px,4px" } }, ...traces];
+}
+
+function draw(element, [width, height] = [element.clientWidth, element.clientHeight]) {
+  const figure = page.charts[element.dataset.chart];
+  const axis = { gridcolor: RULE, zerolinecolor: FAINT, linecolor: FAINT, automargin: true, fixedrange: !figure.lines };
+  const title = { standoff: 8, font: { size: printing ? 10 : 12 } };
+  const template = {
+    layout: {
+      font: { family: getComputedStyle(document.body).fontFamily, size: printing ? 9 : 11, color: INK },
+      margin: { l: 10, r: 14, t: 8, b: 10 }, showlegend: false, hovermode: "closest",
+      hoverlabel: { bgcolor: "#fff", font: { color: "#1b2430", size: 12 } },
+      xaxis: { ...axis, title }, yaxis: { ...axis, title },
+      shapedefaults: { opacity: 1, line: { width: 1.2, dash: "4px,4px" } },
+    },
+  };
+  const layout = { ...structuredClone(figure.layout), template, width, height };
+  const data = figure.lines ? overlay(figure) : structuredClone(figure.data);
+  Plotly.react(element, data, layout, { displayModeBar: false, showSendToCloud: false, showTips: false });
+}
+
+let printing = false;
+const inView = new Set(), fresh = new Set();
+
+function refresh(stale = []) {
+  stale.forEach((element) => fresh.delete(element));
+  for (const element of printing ? [] : inView) {
+    if (!fresh.has(element) && element.clientWidth) {
+      draw(element);
+      fresh.add(element);
+    }
+  }
+}
+
+const watcher = new IntersectionObserver(
+  (entries) => {
+    entries.forEach(({ target, isIntersecting }) => (isIntersecting ? inView.add(target) : inView.delete(target)));
+    refresh();
+  },
+  { rootMargin: "300px" },
+);
+addEventListener("load", () => all(".chart").forEach((element) => watcher.observe(element)));
+addEventListener("resize", () => refresh(all(".chart")));
+
+let unfolded = [];
+addEventListener("beforeprint", () => {
+  printing = true;
+  unfolded.push(...all("details:not([open], .brief)"));
+  unfolded.forEach((fold) => (fold.open = true));
+  all(".chart").forEach((element) => draw(element, PAPER[element.closest(".thirds") ? "thirds" : "halves"]));
+});
+addEventListener("afterprint", () => {
+  printing = false;
+  unfolded.splice(0).forEach((fold) => (fold.open = false));
+  refresh(all(".chart"));
+});
+
+// The cutoff slider
+
+const count = (value) => value.toLocaleString("en", { maximumFractionDigits: value < 100 ? 1 : 0 });
+const percent = (share) => (share === null ? "–" : `${(100 * share).toFixed(1)}%`);
+const decimal = (value) =>
+  value === null || value === undefined
+    ? "–"
+    : value.toLocaleString("en", Math.abs(value) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
+
+function slide(reset) {
+  const slider = one("#slider"), s = current()[one("#slid")?.value];
+  if (!slider || !s?.tp) return;
+  const last = s.tp.length - 1;
+  if (reset) Object.assign(slider, { max: last, value: last - (s.own ?? last >> 1) });
+  const at = last - slider.value, [events, others] = s.totals, tp = s.tp[at], fp = s.fp[at];
+  const fn = Math.max(events - tp, 0), tn = Math.max(others - fp, 0);
+  const shown = {
+    tp: count(tp), fp: count(fp), fn: count(fn), tn: count(tn),
+    cutoff: s.cutoff[at] === null ? "> 1" : decimal(s.cutoff[at]),
+    flagged: percent(ratio(tp + fp, events + others)),
+    recall: percent(ratio(tp, events)),
+    precision: percent(ratio(tp, tp + fp)),
+    specificity: percent(ratio(tn, others)),
+    misclassification: percent(ratio(fp + fn, events + others)),
+    f1: decimal(ratio(2 * tp, 2 * tp + fp + fn)),
+    amount: decimal(s.amount?.[at]),
+  };
+  all("[data-shows]").forEach((element) => (element.textContent = shown[element.dataset.shows]));
+  slider.setAttribute("aria-valuetext", shown.cutoff);
+  one("#own").hidden = at !== s.own;
+  one("#reset").hidden = at === s.own || s.own === null;
+}
+
+// Switches and sorting
+
+function show() {
+  for (const name of ["partition", "level"]) {
+    all(`button[data-${name}]`).forEach((each) => each.setAttribute("aria-pressed", each.dataset[name] === state[name]));
+  }
+  all("div[data-partition]").forEach((each) => (each.hidden = each.dataset.partition !== state.partition));
+  all("[data-pick]").forEach((each) => each.setAttribute("aria-pressed", state.picked.has(Number(each.dataset.pick))));
+  refresh(all("#curves .chart"));
+}
+
+function sort(heading) {
+  const table = heading.closest("table"), column = heading.cellIndex, numeric = heading.classList.contains("n");
+  const was = heading.getAttribute("aria-sort");
+  const rising = was ? was === "descending" : !numeric || "lower" in heading.dataset;
+  const key = ({ cells: { [column]: cell } }) => cell.dataset.value ?? cell.textContent;
+  const number = (row) => parseFloat(key(row).replaceAll(",", "").replace("∞", "Infinity"));
+  const order = (a, b) => {
+    const [x, y] = [number(a), number(b)], sign = rising ? 1 : -1;
+    return numeric ? isNaN(x) - isNaN(y) || sign * (x - y) : sign * key(a).localeCompare(key(b), undefined, { numeric: true });
+  };
+  // The leaderboard has a table for each partition, and they keep one order of columns.
+  for (const each of table.matches(".leaderboard") ? all(".leaderboard") : [table]) {
+    all("[aria-sort]", each).forEach((other) => other.removeAttribute("aria-sort"));
+    each.tHead.rows[0].cells[column].setAttribute("aria-sort", rising ? "ascending" : "descending");
+    each.tBodies[0].append(...[...each.tBodies[0].rows].sort(order));
+  }
+}
+
+function reveal(id) {
+  const target = document.getElementById(id);
+  for (let fold = target?.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+}
+
+addEventListener("click", ({ target }) => {
+  const link = target.closest("a[href^='#']"), button = target.closest("button");
+  if (link) reveal(link.getAttribute("href").slice(1));
+  if (!button) return;
+  const { partition, level, pick, only, unfold } = button.dataset;
+  if (button.parentElement.matches("th")) return sort(button.parentElement);
+  if (unfold) return all(unfold).forEach((fold) => (fold.open = true));
+  if (pick && !state.picked.delete(Number(pick))) state.picked.add(Number(pick));
+  if (only) state.picked = new Set([...page.models.keys()].slice(0, Number(only)));
+  Object.assign(state, partition && { partition }, level && { level });
+  const top = button.getBoundingClientRect().top;
+  show();
+  if (partition) scrollBy(0, button.getBoundingClientRect().top - top);
+  if (partition || button.id === "reset") slide(true);
+});
+addEventListener("input", ({ target }) => slide(target.id !== "slider"));
+
+const reader = new IntersectionObserver(
+  (entries) => entries.forEach((entry) => one(`nav [href='#${entry.target.id}']`).setAttribute("aria-current", entry.isIntersecting)),
+  { rootMargin: "-25% 0px -74%" },
+);
+all("main > section").forEach((section) => reader.observe(section));
+reveal(location.hash.slice(1));
+slide(true);

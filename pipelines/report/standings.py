@@ -1,0 +1,128 @@
+"""The comparison as the page shows it: models in rank order, each with one colour and one anchor throughout."""
+
+from colorsys import hls_to_rgb
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nodes.assess.assessment import HEADLINE, LOWER_IS_BETTER, Assessment
+from nodes.table import PARTITIONS, Target
+from pipelines.report.words import is_absent
+
+COLOURS = "#1f5fae #d9651a #1a8a5f #b8336a #7a55c7 #b08a00 #1b9db5 #7b4b2a #e377a8 #5b7a1e".split()
+PICKED = 6  # models that the charts start with in colour
+TILES = {
+    "binary": ("roc_auc", "pr_auc", "ks", "recall", "precision", "misclassification"),
+    "multiclass": ("log_loss", "roc_auc", "misclassification", "balanced_accuracy", "f1"),
+    "interval": ("rmse", "mae", "r2"),
+}
+NOT_STATISTICS = ("model", "partition", "champion", "tie", "overfit", "learner", "remedy")
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    index: int
+    name: str
+    colour: str
+    picked: bool
+    figures: dict[str, dict[str, Any]]  # its rows of the comparison, by partition
+
+
+class Standings:
+    def __init__(self, assessment: Assessment, target: Target) -> None:
+        self.assessment, self.target, self.select = assessment, target, assessment.select
+        figures: dict[str, dict[str, Any]] = {}
+        for row in assessment.comparison.to_dict("records"):
+            figures.setdefault(row["model"], {})[row["partition"]] = row
+        self.partitions = [side for side in PARTITIONS if side in figures[assessment.champion]]
+        self.side = "validation" if "validation" in self.partitions else self.partitions[0]
+
+        def rank(name: str) -> tuple[bool, float]:
+            value = figures[name][self.side][self.select] * (1 if self.is_loss(self.select) else -1)
+            return name != assessment.champion, np.inf if is_absent(value) else value
+
+        picked = PICKED if len(figures) > PICKED + 2 else len(figures)
+        self.models = [
+            Model(index, name, colour(index), index < picked, figures[name])
+            for index, name in enumerate(sorted(figures, key=rank))
+        ]
+        self.named = {model.name: model for model in self.models}
+        self.champion = self.models[0]
+        self.ties = [model for model in self.models if model.figures[self.side]["tie"]]
+
+    def is_loss(self, name: str) -> bool:
+        return name in LOWER_IS_BETTER
+
+    def _first(self, names: tuple[str, ...]) -> list[str]:
+        return [name for name in dict.fromkeys([self.select, self.assessment.unit, *names]) if name]
+
+    @property
+    def tiles(self) -> list[str]:
+        return self._first(TILES[self.target.kind])[:6]
+
+    @property
+    def columns(self) -> list[str]:
+        """The leaderboard's figures. Each model's own table and the workbook have them all."""
+        headline = HEADLINE[self.target.kind]
+        if self.target.kind == "binary":
+            headline = (*(name for name in headline if name != "log_loss"), "lift_10", "cutoff")
+        return self._first(headline)
+
+    def statistics(self, model: Model) -> dict[str, list[Any]]:
+        """Every figure that applies to the target, by partition."""
+        names = [
+            name
+            for name in self.assessment.comparison
+            if name not in NOT_STATISTICS
+            and not name.endswith(("_low", "_high"))
+            and not all(is_absent(row[name]) for row in model.figures.values())
+        ]
+        return {"metric": names} | {side: [model.figures[side][name] for name in names] for side in self.partitions}
+
+    def grid(self) -> dict[str, dict[str, list[Model]]]:
+        """Models by remedy and then by learner, in flow order; empty where there is no remedy to compare."""
+        rows = self.assessment.comparison.drop_duplicates("model")
+        grid: dict[str, dict[str, list[Model]]] = {
+            remedy: {learner: [] for learner in rows["learner"]} for remedy in rows["remedy"]
+        }
+        for name, remedy, learner in zip(rows["model"], rows["remedy"], rows["learner"], strict=True):
+            grid[remedy][learner].append(self.named[name])
+        return grid if len(grid) > 1 else {}
+
+    def verdicts(self) -> dict[str, str]:
+        """Each remedied model's verdict on the figure that chose the champion, where there is one."""
+        verdicts = self.assessment.verdicts
+        on_select = verdicts[verdicts["metric"] == self.select]
+        return dict(zip(on_select["model"], on_select["verdict"], strict=True))
+
+    def differences(self) -> list[dict[str, Any]]:
+        return self._ranked(self.assessment.differences)
+
+    def findings(self) -> list[dict[str, Any]]:
+        return self._ranked(self.assessment.findings)
+
+    def _ranked(self, frame: pd.DataFrame) -> list[dict[str, Any]]:
+        return sorted(frame.to_dict("records"), key=lambda row: self.named[row["model"]].index)
+
+
+def colour(index: int) -> str:
+    if index < len(COLOURS):
+        return COLOURS[index]
+    channels = hls_to_rgb(index * 0.381966 % 1, (0.33, 0.45, 0.58)[index % 3], 0.6)  # hues a golden angle apart
+    return "#" + "".join(f"{round(255 * channel):02x}" for channel in channels)
+
+
+class Scale:
+    """Places numbers along a track that includes zero, as percentages of its length."""
+
+    def __init__(self, *values: float) -> None:
+        known = [0.0, *(value for value in values if np.isfinite(value))]
+        self.low, self.span = min(known), max(known) - min(known) or 1
+
+    def at(self, value: float) -> str:
+        return f"left:{2 + 96 * (value - self.low) / self.span:.1f}%"
+
+    def between(self, one: float, other: float) -> str:
+        return f"{self.at(min(one, other))};width:{96 * abs(other - one) / self.span:.1f}%"

@@ -1,0 +1,82 @@
+"""The report's own words and the way it writes numbers. English text is the key to its translation."""
+
+import math
+import re
+import tomllib
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+ABSENT = "–"
+NAMES = {
+    "roc_auc": "ROC AUC",
+    "pr_auc": "PR AUC",
+    "ks": "KS",
+    "brier": "Brier",
+    "gini": "Gini",
+    "f1": "F1",
+    "g_mean": "G-mean",
+    "mcc": "MCC",
+    "lift_10": "lift at 10%",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+    "ks_cutoff": "KS cutoff",
+    "aic": "AIC",
+    "minus_2_log_likelihood": "−2 log L",
+    "majority_accuracy": "accuracy of always guessing",
+}
+
+
+class Words:
+    def __init__(self, language: str) -> None:
+        self.language = language
+        self.known: dict[str, str] = {}
+        if language != "en":
+            self.known = tomllib.loads((files(__package__) / f"{language}.toml").read_text(encoding="utf-8"))
+
+    def __call__(self, text: str, **values: object) -> str:
+        """One of the report's own phrases, with its blanks filled."""
+        return self.known.get(text, text).format(**values)
+
+    def term(self, name: object) -> str:
+        """A title, heading or statistic from a node. One that is not known stays as it was written."""
+        text = str(name)
+        if text.startswith("recall["):
+            return self("recall of {level}", level=text[7:-1])
+        text = NAMES.get(text) or (text.replace("_", " ") if re.fullmatch("[a-z_]+", text) else text)
+        return self.known.get(text, text)
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, int | float | np.number) and not isinstance(value, bool)
+
+
+def is_absent(value: Any) -> bool:
+    return value is None or value is pd.NA or value != value
+
+
+def number(value: Any) -> str:
+    """Three decimals, fewer for a large number, and more where three would make a small one look like zero."""
+    if is_absent(value):
+        return ABSENT
+    size = abs(value)
+    if math.isinf(size):
+        return "∞" if value > 0 else "-∞"
+    if isinstance(value, int | np.integer):
+        return f"{value:,}"
+    if size >= 1e12 or 0 < size < 1e-5:
+        return f"{value:.1e}"
+    if 0 < size < 0.01:
+        return f"{value:.{1 - math.floor(math.log10(size))}f}"
+    return f"{value + 0:,.{0 if size >= 1000 else 1 if size >= 100 else 2 if size >= 10 else 3}f}"
+
+
+def signed(value: Any) -> str:
+    return ("+" if not is_absent(value) and value > 0 else "") + number(value)
+
+
+def percent(share: float) -> str:
+    return ABSENT if is_absent(share) else f"{share:.{2 if 0 < share < 0.01 else 1}%}"
