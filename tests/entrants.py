@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from nodes.assess.assess import Assess
+from nodes.base import Context
 from nodes.model.fitted import Entrant, Fitted
 from nodes.table import Column, Part, Table, Target
 
@@ -45,3 +47,12 @@ def risks(rows, seed=0, shift=-2.0):
     rng = np.random.default_rng(seed)
     margin = shift + 1.5 * rng.normal(size=rows)
     return (rng.random(rows) < logistic(margin)).astype(int), margin
+
+
+def compare(table, *entrants, context=None, **options):
+    """Assess entrants, or bare scores, which are named m0, m1 and so on."""
+    named = [
+        each if isinstance(each, Entrant) else entrant(f"m{index}", fitted(table, each))
+        for index, each in enumerate(entrants)
+    ]
+    return Assess(**options).run(context or Context(), named, table)

@@ -111,12 +111,14 @@ class Assess(Node):
         return self.select or unit or HEADLINE[kind][0]
 
     def _overfit(self, sheet: dict[int, Measured], select: str) -> bool:
-        """Whether the training figure is better than the validation figure's interval allows, by enough to matter."""
+        """Whether the training figure beats the validation figure by more than chance, and by enough to matter."""
         if Part.TRAIN not in sheet or Part.VALIDATION not in sheet:
             return False
-        train, unseen = sheet[Part.TRAIN][select], sheet[Part.VALIDATION][select]
-        beyond = all(signed(select, train - bound) > 0 for bound in interval(sheet[Part.VALIDATION], select))
-        return beyond and abs(train - unseen) > self.tolerance * abs(unseen)
+        train, unseen = sheet[Part.TRAIN], sheet[Part.VALIDATION]
+        # Training rows are a sample too. They have no draws, so their share of the chance is taken from their number.
+        chance = unseen.margin(select) * math.sqrt(1 + unseen.cases.rows.sum() / train.cases.rows.sum())
+        gap = signed(select, train[select] - unseen[select])
+        return gap > chance and gap > self.tolerance * abs(unseen[select])
 
 
 def _check_shared(entrants: list[Entrant]) -> None:
@@ -162,11 +164,14 @@ def _warn(sheets: dict[str, dict[int, Measured]], context: Context) -> None:
         cases, where = measured.cases, PARTITIONS[part]
         if absent := [level for level, rows in zip(cases.target.levels, cases.rows, strict=False) if not rows]:
             context.notice(f"The {where} rows have no {listed(absent)}, so some figures leave it out or are blank.")
-        if part != Part.TRAIN and cases.block is None:
+        if part != Part.TRAIN and (cases.block is None or cases.scarce):
+            of = f" of {listed(cases.scarce or absent)}" if cases.target.levels else ""
+            lost = "intervals" if cases.block is None else "intervals on means over the levels"
+            way = " Cross-validation (`folds: 5` on the partition) assesses every record."
             context.notice(
-                f"The {where} rows hold fewer than {FEWEST_GROUPS} separate records of a class, too few for intervals. "
-                "Cross-validation (`folds: 5` on the partition) assesses every record.",
-                urgent=part == Part.VALIDATION,
+                f"The {where} rows hold fewer than {FEWEST_GROUPS} separate records{of}, too few for {lost}."
+                + (way if part == Part.VALIDATION else ""),
+                urgent=part == Part.VALIDATION and cases.block is None,
             )
     shown = {name: sheet.get(Part.VALIDATION) or next(iter(sheet.values())) for name, sheet in sheets.items()}
     if idle := [name for name, each in shown.items() if "flagged" in each.figures and each["flagged"] == 0]:

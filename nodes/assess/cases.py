@@ -17,6 +17,7 @@ from nodes.table import Target
 
 SWING = 0.5
 DRAWS = np.vstack([np.ones(256), 1 + SWING * reduce(np.kron, [np.array([[1, 1], [1, -1]])] * 8)])[:, 1:]
+BLOCKS = DRAWS.shape[1]
 FEWEST_GROUPS = 5  # in each class, for an interval
 
 
@@ -42,6 +43,7 @@ class Cases:
     count: np.ndarray  # how much of a real row each entry is: 1, or 1 / repeats
     block: np.ndarray | None = None  # None where no intervals are wanted, or none can be given
     freedom: int = 0  # the intervals' degrees of freedom
+    scarce: tuple[str, ...] = ()  # levels that are present, but in too few groups to show how they would vary
 
     @classmethod
     def of(cls, target: Target, y: np.ndarray, weight: np.ndarray, position: np.ndarray) -> Self:
@@ -52,12 +54,17 @@ class Cases:
     def resampled(self, group: np.ndarray, seed: int) -> Self:
         """The same cases, whose figures now come with draws. Rows of one group stay together."""
         codes, distinct = pd.factorize(group)
-        sides = (self.y == 0, self.y == 1) if self.target.kind == "binary" else (True,)
-        groups = min(np.count_nonzero(np.bincount(codes[side & (self.weight > 0)])) for side in sides)
-        if groups < FEWEST_GROUPS:
-            return self
-        block = np.random.default_rng(seed).permutation(len(distinct)) % DRAWS.shape[1]
-        return replace(self, block=block[codes], freedom=min(groups, DRAWS.shape[1]) - 1)
+        by_group = np.bincount(self.label * len(distinct) + codes, self.weight, self.classes * len(distinct))
+        weights = by_group.reshape(self.classes, -1)
+        groups = np.count_nonzero(weights, axis=1)
+        enough = weights[groups >= FEWEST_GROUPS]
+        scarce = tuple(level for level, n in zip(self.target.levels, groups, strict=False) if 0 < n < FEWEST_GROUPS)
+        if len(enough) < min(self.classes, 2):
+            return replace(self, scarce=scarce)
+        effective = (enough.sum(axis=1) ** 2 / np.vecdot(enough, enough)).min()  # a few heavy groups count as few
+        freedom = round(np.clip(effective, FEWEST_GROUPS, BLOCKS)) - 1
+        block = np.random.default_rng(seed).permutation(len(distinct)) % BLOCKS
+        return replace(self, block=block[codes], freedom=freedom, scarce=scarce)
 
     def take(self, rows: np.ndarray) -> "Cases":
         return Cases(self.target, self.y[rows], self.weight[rows], self.count[rows])
@@ -88,7 +95,7 @@ class Cases:
     def whole(self) -> bool:
         """Whether the weights count rows, so that a share of them can be rounded to a whole row."""
         stated = self.weight / self.count
-        return bool(np.allclose(stated, stated.round(), rtol=0, atol=1e-9))
+        return bool(np.allclose(stated, stated.round(), rtol=1e-9, atol=0))
 
     @cached_property
     def totals(self) -> np.ndarray:

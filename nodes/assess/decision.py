@@ -85,9 +85,8 @@ class Decision(Node):
             decision["cutoff"] = self._chosen_cutoff(fitted, table, train, context)
         elif matrix and fitted.target.kind == "binary":
             decision["cutoff"] = None if columns_read(matrix) else break_even(matrix)
-            context.show(
-                "Cutoff", [{"rule": matrix["unit"], "cutoff": decision["cutoff"]}] * (not columns_read(matrix))
-            )
+            if decision["cutoff"] is not None:
+                context.show("Cutoff", [{"rule": matrix["unit"], "cutoff": decision["cutoff"]}])
         return replace(fitted, decision=decision, needs=fitted.needs | dict.fromkeys(columns_read(matrix), "number"))
 
     def _check_target(self, fitted: Fitted) -> None:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from nodes.assess.cases import Cases, ratio
-from nodes.assess.curve import Curve
+from nodes.assess.curve import Counts, Curve
 from nodes.assess.reliability import calibration_line
 
 Piece: TypeAlias = dict[str, Any]  # some rows of a frame: columns, and lone values that hold for them all
@@ -27,6 +27,9 @@ class Measured:
 
     def __getitem__(self, name: str) -> float:
         return float(self.figures[name][0])
+
+    def margin(self, name: str) -> float:
+        return self.cases.margin(self.figures[name])
 
     def note(self, **figures: Any) -> None:
         self.figures |= {name: np.atleast_1d(value) for name, value in figures.items()}
@@ -79,16 +82,16 @@ def _classified(measured: Measured, predicted: np.ndarray) -> None:
         measured.note(**{name: figure[:, 1] for name, figure in each.items()}, specificity=recall[:, 0])
         measured.note(flagged=ratio(called[:, 1], total), event_rate=ratio(actual[:, 1], total))
     else:
-        measured.note(**{name: _macro(figure) for name, figure in each.items()})
-    present = np.count_nonzero(actual[0])
+        measured.note(**{name: _macro(figure, cases) for name, figure in each.items()})
+    present = int(np.count_nonzero(actual[0]))
     comparable = 1.0 if present > 1 else np.nan
     spreads = [np.vecdot(side, side.sum(axis=1, keepdims=True) - side) for side in (actual, called)]
     measured.note(
         misclassification=1 - accuracy,
         accuracy=accuracy,
         majority_accuracy=ratio(actual.max(axis=1), total),
-        balanced_accuracy=comparable * _macro(recall),
-        g_mean=comparable * np.nanprod(recall ** (1 / max(present, 1)), axis=1),
+        balanced_accuracy=comparable * _macro(recall, cases),
+        g_mean=comparable * np.nanprod(_trusted(recall, cases) ** (1 / max(present, 1)), axis=1),
         mcc=ratio(right.sum(axis=1) * total - np.vecdot(actual, called), np.sqrt(spreads[0] * spreads[1])),
     )
     measured.note(**{f"recall[{level}]": recall[0, index] for index, level in enumerate(levels)})
@@ -132,7 +135,8 @@ def _multiclass(measured: Measured, scores: np.ndarray) -> None:
         points = curve.thinned(POINTS_PER_LEVEL)
         rankings.append(_ranking(curve, None if cases.block is None else curve.drawn(points, alone)))
         _tables(measured, curve, points, alone)
-    measured.note(**{name: _macro(np.transpose([each[name] for each in rankings])) for name in ("roc_auc", "pr_auc")})
+    for name in ("roc_auc", "pr_auc"):
+        measured.figures[name] = _macro(np.transpose([each[name] for each in rankings]), cases)
     of_actual = scores[np.arange(len(scores)), cases.label]
     measured.note(
         brier=cases.mean(np.vecdot(scores, scores) - 2 * of_actual + 1),
@@ -142,12 +146,12 @@ def _multiclass(measured: Measured, scores: np.ndarray) -> None:
     def recall(_: float) -> np.ndarray:
         """With several classes, the equal choice is the one that treats them as equally common."""
         evened = (scores / np.where(cases.totals[0] > 0, cases.totals[0], np.inf)).argmax(axis=1)
-        return _macro(ratio(cases.tally(cases.weight * (evened == cases.label))[:, :, 0], cases.totals))
+        return _macro(ratio(cases.tally(cases.weight * (evened == cases.label))[:, :, 0], cases.totals), cases)
 
     measured.equal_recall = recall
 
 
-def _ranking(curve: Curve, drawn: Any) -> dict[str, np.ndarray]:
+def _ranking(curve: Curve, drawn: Counts | None) -> dict[str, np.ndarray]:
     exact = curve.counts.ranking()
     return {name: _centred(exact[name], figure) for name, figure in drawn.ranking().items()} if drawn else exact
 
@@ -189,6 +193,12 @@ def _centred(exact: np.ndarray, binned: np.ndarray) -> np.ndarray:
     return exact + (binned - binned[0])
 
 
-def _macro(by_level: np.ndarray) -> np.ndarray:
+def _trusted(by_level: np.ndarray, cases: Cases) -> np.ndarray:
+    """No draws where a level is scarce: its one or two rows would look certain, and count as much as any level."""
+    return by_level[:1] if cases.scarce else by_level
+
+
+def _macro(by_level: np.ndarray, cases: Cases) -> np.ndarray:
     """The mean over the levels for which the figure exists."""
+    by_level = _trusted(by_level, cases)
     return ratio(np.nansum(by_level, axis=1), np.count_nonzero(~np.isnan(by_level), axis=1))

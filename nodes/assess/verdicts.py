@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from nodes.assess.assessment import LOWER_IS_BETTER
+from nodes.assess.cases import SWING
 from nodes.assess.figures import Measured, Piece
 from nodes.model.fitted import Entrant
 
@@ -15,7 +16,7 @@ RANKING = {"roc_auc": "AUC", "pr_auc": "average precision"}
 
 def interval(measured: Measured, metric: str) -> tuple[float, float]:
     """A 95% interval, made on a scale that keeps it within the figure's range."""
-    value, margin = measured[metric], measured.cases.margin(measured.figures[metric])
+    value, margin = measured[metric], measured.margin(metric)
     if not margin > 1e-12 * abs(value):  # a recall of 8 in 8 never varies among the draws, but it is not certain
         return math.nan, math.nan
     if metric in UNBOUNDED:
@@ -25,8 +26,11 @@ def interval(measured: Measured, metric: str) -> tuple[float, float]:
     if metric in POSITIVE:
         factor = math.exp(min(margin / value, 50))
         return value / factor, value * factor
-    odds, factor = value / (1 - value), math.exp(min(margin / (value * (1 - value)), 50))
-    return odds / (odds + factor), odds * factor / (odds * factor + 1)
+    # KS is the widest of many gaps, so chance inflates it; how far the draws inflate it further shows by how much.
+    excess = max(measured.figures[metric][1:].mean() - value, 0) / SWING**2 if metric == "ks" else 0
+    odds = value / (1 - value)
+    lower, factor = (math.exp(min(reach / (value * (1 - value)), 50)) for reach in (margin + excess, margin))
+    return odds / (odds + lower), odds * factor / (odds * factor + 1)
 
 
 def signed(metric: str, value: float) -> float:
@@ -54,8 +58,7 @@ def judge(
         remedied, plain = validation[entrant.name], validation[baseline]
         if remedied.equal_recall is None or plain.equal_recall is None:
             continue
-        share = remedied["flagged"] if "flagged" in remedied.figures else 0.5
-        share = share if 0 < share < 1 else remedied["event_rate"]
+        share = _share(remedied)
         figures = {metric: (remedied.figures[metric], plain.figures[metric]) for metric in RANKING}
         figures["recall"] = remedied.equal_recall(share), plain.equal_recall(share)
         if unit in remedied.figures and unit in plain.figures:
@@ -77,12 +80,19 @@ def judge(
             "baseline_equal_recall": figures["recall"][1][0],
             "ranking": "mixed" if len(ranking) > 1 else next(iter(ranking), "tie"),
             "amounts": said.get(unit or "", ""),
-            "enough": remedied.cases.block is not None,
+            "enough": len(remedied.figures["roc_auc"]) > 1,
         }
         for metric in ("recall", *RANKING):
             facts |= {metric: remedied[metric], f"baseline_{metric}": plain[metric]}
         findings.append(facts | {"sentence": sentence(facts, unit)})
     return verdicts, findings
+
+
+def _share(remedied: Measured) -> float:
+    """The share of rows that both models flag when their cutoffs are equally chosen. Several classes need none."""
+    if "flagged" not in remedied.figures:
+        return math.nan
+    return remedied["flagged"] if 0 < remedied["flagged"] < 1 else remedied["event_rate"]
 
 
 def sentence(facts: Piece, unit: str | None) -> str:
@@ -98,7 +108,7 @@ def sentence(facts: Piece, unit: str | None) -> str:
         text += f", {joint} at an equally chosen cutoff it does {verdict} "
         text += f"({facts['equal_recall']:.3f} against {facts['baseline_equal_recall']:.3f})"
     elif change != "kept":
-        text += ", but moving the plain model's cutoff does the same"
+        text += f", but moving the plain model's cutoff does about the same ({facts['baseline_equal_recall']:.2f})"
     if facts["ranking"] == "tie":
         text += "; ranking is unchanged"
     else:
