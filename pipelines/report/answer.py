@@ -100,8 +100,12 @@ def sampling(standings: Standings, words: Words) -> list[str]:
     )
     raised = told[told["change"] == "raised"]
     moved = int(raised["at_cutoff"].isin(["tie", "worse"]).sum())
-    text = "Recall rose in {raised}; in {moved} of those, moving the plain model's cutoff does as well."
-    return [lead, tally, *([words(text, raised=len(raised), moved=moved)] if moved else [])]
+    recall = words(
+        "Recall rose in {raised}; in {moved} of those, moving the plain model's cutoff does as well.",
+        raised=len(raised),
+        moved=moved,
+    )
+    return [lead, tally, recall] if moved else [lead, tally]
 
 
 def verdict(finding: dict[str, Any], words: Words) -> str:
@@ -119,8 +123,9 @@ def safety(found: Leaks, words: Words) -> tuple[bool, str]:
     """Whether the sides of the partition are clear of each other, and the sentence that says so."""
     crossing = found.crossing if found.independent else max(found.crossing, found.crossing_patterns)
     if crossing:
-        text = "Groups with rows on two sides of a split: {count:,}. The figures may flatter the models."
-        return False, words(text, count=crossing)
+        return False, words(
+            "Groups with rows on two sides of a split: {count:,}. The figures may flatter the models.", count=crossing
+        )
     return True, words("None of the {count:,} groups of rows lies on two sides of a split.", count=found.groups)
 
 

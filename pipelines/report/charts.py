@@ -151,11 +151,36 @@ def overlays(target: Target, words: Words) -> list[Chart]:
         ),
         overlay(
             words("Score distributions"),
-            words("Events above the line, other rows below it. The less they overlap, the better."),
-            ["edges above", "edges below"],
-            _axis(words("probability")),
-            _axis(words("share of the class"), SHARE, {"labelalias": {f"−{n}%": f"{n}%" for n in range(101)}}),
+            words("Solid: events. Dotted: other rows. The wider the gap, the better; the widest is KS."),
+            ["edges eventsBelow", "edges othersBelow"],
+            _axis(words("probability"), {"hoverformat": ".2f"}),
+            _axis(words("share of the class that scores lower"), SHARE, WHOLE),
+        ),
+    ]
+
+
+def sliding(words: Words) -> list[Chart]:
+    """Charts of the model on the slider, with its cutoff marked. `paints` names the series to draw."""
+
+    def chart(title: str, x: str, paints: dict[str, str], y: dict[str, Any], **style: str) -> Chart:
+        layout = {"xaxis": _axis(words("probability"), {"hoverformat": ".3f"}), "yaxis": SHARE | y}
+        key = {words.term(name): paint for name, paint in paints.items()}
+        return Chart(title, "", {"x": x, "paints": paints, "style": style, "layout": layout}, key)
+
+    return [
+        chart(
+            words("Scores by class"),
+            "edges",
+            {"events": COLOURS[0], "other rows": GREY},
+            {},
+            fill="tozeroy",
             shape="hv",
+        ),
+        chart(
+            words("What each cutoff gives"),
+            "cutoff",
+            {"recall": "#1b2430", "precision": COLOURS[0], "flagged": GREY},
+            WHOLE,
         ),
     ]
 
@@ -178,9 +203,10 @@ def _dependence(found: Dependence, outputs: tuple[str, ...], span: list[float]) 
         paint = {"color": colour(index), "size": 5}
         trace = {"x": x, "y": _plain(found.scores[:, index]), "marker": paint, "name": text(name), "hoverinfo": "x+y"}
         data.append(trace | ({"type": "bar"} if found.labels else {"mode": "lines+markers"}))
+    gaps = found.missing if found.missing is not None and len(outputs) == 1 else []  # several would be a thicket
     shapes = [
-        {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y, "line": {"color": colour(index)}}
-        for index, y in enumerate(_plain(found.missing[: len(outputs)]) if found.missing is not None else [])
+        {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y, "line": {"color": colour(0)}}
+        for y in _plain(gaps)
     ]
     layout = {
         # Levels are placed by position, so that two that read alike, or read as numbers, stay apart and in order.

@@ -32,6 +32,15 @@ class Contents:
             steps.insert(0, named[steps[0].parents[0]])
         return steps
 
+    def rescalers(self, model: str) -> list[str]:
+        """The nodes above a model that put inputs on another scale while keeping their names."""
+        above, found = {model}, []
+        for step in reversed(self.outcome.steps):
+            if step.name in above:
+                above.update(step.parents)
+                found += [step.id] * (step.type == "transform")
+        return list(dict.fromkeys(found))
+
     def modelled(self) -> dict[str, list[Model]]:
         """The steps whose tables are shown with a model, and not with their node."""
         models = defaultdict(list)

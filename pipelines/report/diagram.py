@@ -39,13 +39,17 @@ def flow(steps: list[StepOutcome], champion: str | None, words: Words) -> Drawin
         depth[step.name] = 1 + max((depth[parent] for parent in step.parents), default=-1)
     boxes = {}
     for index, (node, runs) in enumerate(nodes.items()):
-        lines = [*wrap(caption(runs), 34, max_lines=3, placeholder=" …"), *_counts(runs, named, words)]
+        lines = [*wrap(caption(runs), 40, max_lines=3, placeholder=" …"), *_counts(runs, named, words)]
         about = {"anchor": f"node-{index}", "name": node, "champion": any(run.name == champion for run in runs)}
         layer = max(depth[run.name] for run in runs)
         boxes[node] = Box(layer, [], shortened(node, ROOM), [shortened(line, ROOM) for line in lines], about)
     for node, runs in nodes.items():
         parents = dict.fromkeys(boxes[named[parent].id] for run in runs for parent in run.parents)
         boxes[node].parents = [parent for parent in parents if parent.layer < boxes[node].layer]
+    if len({box.layer for box in boxes.values()}) == len(boxes):  # a chain is calmer with boxes of one width
+        widest = max(box.size[0] for box in boxes.values())
+        for box in boxes.values():
+            box.least_width = widest
     return drawing(list(boxes.values()))
 
 

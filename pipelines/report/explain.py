@@ -16,7 +16,6 @@ from nodes.table import PARTITIONS, Part, Table, storage
 
 CHAMPION_ROWS, OTHER_ROWS, DEPENDENCE_ROWS, SCREEN_ROWS, LEAST_ROWS = 1600, 400, 200, 24, 60
 MEASURED = 40  # columns; of more, these are the ones that move the scores of SCREEN_ROWS most
-SHOWN = 15
 DRAWN, POINTS = 6, 12  # columns with a partial dependence, and values of each
 COMMON = 5  # a level with fewer rows is not named, as it could point to a record
 CELLS_AT_ONCE = 2_000_000
@@ -29,10 +28,6 @@ Change = tuple[str, Any]  # a column, and the value or values that it is given; 
 class Importance:
     rows: int
     table: pd.DataFrame  # column, importance: how much worse the measure is with the column shuffled
-
-    @property
-    def top(self) -> list[tuple[str, float]]:
-        return list(zip(self.table["column"].tolist(), self.table["importance"].tolist(), strict=True))[:SHOWN]
 
 
 @dataclass(frozen=True)

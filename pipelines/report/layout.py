@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise
-from statistics import mean
+from statistics import fmean
 from typing import Any
 from unicodedata import east_asian_width
 
@@ -12,6 +13,7 @@ BESIDE, BETWEEN = 14, 28
 PAGE = 1040
 
 
+@lru_cache(1024)
 def letters(text: str) -> float:
     """The width of a text, in average Latin letters."""
     return sum(1.85 if east_asian_width(each) in "WF" else 1.25 if each.isupper() else 1 for each in text)
@@ -35,6 +37,7 @@ class Box:
     title: str = ""
     lines: list[str] = field(default_factory=list)
     about: dict[str, Any] = field(default_factory=dict)
+    least_width: int = 0
     corner: list[float] = field(default_factory=lambda: [0.0, 0.0])
 
     @property
@@ -42,7 +45,7 @@ class Box:
         if not self.title:
             return 0, 0
         widest = max([1.2 * letters(self.title), *map(letters, self.lines)])
-        return round(LETTER * widest) + 2 * PADDING, LINE * (1 + len(self.lines)) + 14
+        return max(round(LETTER * widest) + 2 * PADDING, self.least_width), LINE * (1 + len(self.lines)) + 14
 
     def middle(self, axis: int) -> float:
         return self.corner[axis] + self.size[axis] / 2
@@ -81,12 +84,12 @@ def _place(rows: list[list[Box]], before: dict[Box, list[Box]], along: int) -> l
     """Set each box as near the middle of its parents as its neighbours allow. Gives the width and the height."""
     across, reached = 1 - along, 0.0
     for row in rows:
-        wanted = {box: mean([each.middle(across) for each in before.get(box, [])] or [0]) for box in row}
+        wanted = {box: fmean([each.middle(across) for each in before.get(box, [])] or [0]) for box in row}
         edge = -float("inf")
         for box in sorted(row, key=wanted.__getitem__):
             box.corner[across] = max(edge, wanted[box] - box.size[across] / 2)
             edge = box.corner[across] + box.size[across] + BESIDE
-        pushed = mean(box.middle(across) - wanted[box] for box in row)
+        pushed = fmean(box.middle(across) - wanted[box] for box in row)
         for box in row:
             box.corner[across], box.corner[along] = box.corner[across] - pushed, reached
         reached += max(box.size[along] for box in row) + BETWEEN

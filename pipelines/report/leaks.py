@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from nodes.expression import coded
 from nodes.model.fitted import Fitted
 from nodes.sample.groups import patterns
 from nodes.table import PARTITIONS, Table
@@ -24,7 +25,9 @@ class Leaks:
 
 
 def leaks(table: Table, folds: Sequence[Fitted] = ()) -> Leaks:
-    pattern, group = pd.factorize(patterns(table))[0], pd.factorize(table.group)[0]
+    as_read = Table.of(table.raw, {name: column for name, column in table.columns.items() if name in table.raw})
+    pattern, group = pd.factorize(patterns(as_read)[table.origin])[0], pd.factorize(table.group)[0]
+    named = [coded(as_read[name])[0][table.origin] for name in as_read.with_role("id", "group")]
     splits = [table.partition, *(fold.partition for fold in folds)]
     sides = []
     for side in np.unique(table.partition) if table.partitioned else ():
@@ -43,18 +46,19 @@ def leaks(table: Table, folds: Sequence[Fitted] = ()) -> Leaks:
         rows=len(table),
         duplicates=len(table) - int(pattern.max(initial=-1) + 1),
         groups=int(group.max(initial=-1) + 1),
-        crossing=_crossing(group, splits),
-        crossing_patterns=_crossing(pattern, splits),
+        crossing=len(np.unique(group[np.any([_parted(key, splits) for key in [group, *named]], axis=0)])),
+        crossing_patterns=len(np.unique(pattern[_parted(pattern, splits)])),
         independent=table.independent,
         folds=len(folds),
         sides=pd.DataFrame(sides),
     )
 
 
-def _crossing(key: np.ndarray, splits: list[np.ndarray]) -> int:
-    """How many keys have rows on more than one side of any split."""
-    crosses, side_of = np.zeros(len(key), bool), np.zeros(len(key), np.int8)
+def _parted(key: np.ndarray, splits: list[np.ndarray]) -> np.ndarray:
+    """The rows whose key is on more than one side of any split. A negative key is a gap, and matches nothing."""
+    crosses = np.zeros(key.max(initial=0) + 2, bool)
+    side_of = np.zeros(len(crosses), np.int8)
     for sides in splits:
         side_of[key] = sides
         crosses[key[side_of[key] != sides]] = True
-    return int(crosses.sum())
+    return crosses[key] & (key >= 0)

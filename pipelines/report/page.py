@@ -16,7 +16,7 @@ from markupsafe import Markup, escape
 
 from pipelines.report import answer, charts, diagram, tables
 from pipelines.report.contents import Contents
-from pipelines.report.standings import PICKED, Scale
+from pipelines.report.standings import PICKED
 from pipelines.report.words import is_absent, number, percent, signed
 
 POLICY = "default-src 'none'; script-src {}; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
@@ -30,7 +30,7 @@ def page(contents: Contents) -> bytes:
         numbers |= {
             "partition": standings.side,
             "series": charts.series(standings),
-            "models": [{"label": charts.text(model.name), "colour": model.colour} for model in standings.models],
+            "models": [{"label": charts.text(model.label), "colour": model.colour} for model in standings.models],
             "picked": [model.index for model in standings.models if model.picked],
         }
     data = json.dumps(numbers, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
@@ -90,7 +90,7 @@ def _body(contents: Contents, figures: list[dict[str, Any]]) -> str:
         "percent": percent,
         "term": words.term,
         "styled": _styled_name,
-        "shown": partial(tables.shown, words=words),
+        "shown": tables.shown,
         "only": tables.only,
         "yaml": partial(_yaml, default_flow_style=None),
         "inline": lambda options: _yaml(options, default_flow_style=True)[1:-2],
@@ -99,6 +99,7 @@ def _body(contents: Contents, figures: list[dict[str, Any]]) -> str:
     environment.globals |= vars(contents) | {
         "_": words,
         "makers": contents.makers,
+        "rescalers": contents.rescalers,
         "modelled": contents.modelled(),
         "matrix": tables.matrix,
         "nodes": diagram.by_node(steps),
@@ -108,7 +109,8 @@ def _body(contents: Contents, figures: list[dict[str, Any]]) -> str:
         "charts": charts,
         "diagram": diagram,
         "by_model": tables.by_model,
-        "Scale": Scale,
+        "Scale": tables.Scale,
+        "zip": zip,
         "PICKED": PICKED,
     }
     return environment.get_template("page.html").render()

@@ -6,41 +6,49 @@ const one = (selector, root = document) => root.querySelector(selector);
 const page = JSON.parse(one("#numbers").textContent);
 const state = { partition: page.partition, level: "0", picked: new Set(page.picked) };
 const INK = "#5b6675", RULE = "#e8ecf1", FAINT = "#cfd5dd";
+const GUIDE = { mode: "lines", hoverinfo: "skip", line: { color: INK, width: 1, dash: "4px,4px" } };
 const PAPER = { halves: [340, 235], thirds: [220, 165] }; // a chart's pixels on A4 or Letter
 
 // Series
 
 const ratio = (a, b) => (b > 0 ? a / b : null);
-const shares = (counts, sign) => {
+const shares = (counts) => {
   const total = counts.reduce((a, b) => a + b, 0);
-  return [...counts, counts.at(-1)].map((count) => ratio(sign * count, total));
+  return counts.map((count) => ratio(count, total));
 };
+const running = (values, sum = 0) => [0, ...values.map((value) => (sum += value))];
 const DERIVED = {
   recall: (s) => s.tp.map((tp) => ratio(tp, s.totals[0])),
   alarms: (s) => s.fp.map((fp) => ratio(fp, s.totals[1])),
   precision: (s) => s.tp.map((tp, i) => ratio(tp, tp + s.fp[i])),
+  flagged: (s) => s.tp.map((tp, i) => ratio(tp + s.fp[i], s.totals[0] + s.totals[1])),
   reach: (s) => [0, ...s.depth],
   gains: (s) => [0, ...s.captured],
   edges: (s) => [...s.low, 1],
-  above: (s) => shares(s.events, 1),
-  below: (s) => shares(s.others, -1),
+  events: (s) => [...shares(s.events), 0],
+  "other rows": (s) => [...shares(s.others), 0],
+  eventsBelow: (s) => running(shares(s.events)),
+  othersBelow: (s) => running(shares(s.others)),
 };
+const valuesOf = (s, name) => DERIVED[name]?.(s) ?? s[name];
 const current = () => page.series[`${state.partition} ${state.level}`] ?? {};
+const slid = () => current()[one("#slid").value];
+const point = () => one("#slider").max - one("#slider").value; // curves run from the highest cutoff down
 
 // Charts
 
 function overlay({ lines, guide, style }) {
   const models = Object.entries(current()).map(([index, s]) => [Number(index), s]);
   const picked = ([index]) => state.picked.has(index);
-  // Models that are not picked are a faint background, except in steps, where they would only be noise.
-  const behind = style.shape ? [] : models.filter((each) => !picked(each));
+  // Models that are not picked are a faint background, except where each has two lines.
+  const behind = lines[1] ? [] : models.filter((each) => !picked(each));
   const traces = [...behind, ...models.filter(picked).reverse()].flatMap(([index, s]) =>
-    lines.map((names) => {
-      const [x, y] = names.map((name) => DERIVED[name]?.(s) ?? s[name]);
+    lines.map((names, second) => {
+      const [x, y] = names.map((name) => valuesOf(s, name));
       const { label, colour } = page.models[index], on = picked([index]);
       return {
         x, y, text: label, mode: (on && style.mode) || "lines", marker: { size: 5 },
-        line: { color: on ? colour : FAINT, width: on ? (index ? 1.5 : 2.5) : 1, shape: style.shape ?? "linear" },
+        line: { color: on ? colour : FAINT, width: on ? (index ? 1.5 : 2.5) : 1, dash: second ? "2px,3px" : "solid" },
         hovertemplate: "%{text}<br>%{x}, %{y}<extra></extra>",
       };
     }),
@@ -53,7 +61,15 @@ function overlay({ lines, guide, style }) {
     one: [1, 1],
     rate: x.map(() => ratio(events, events + others)),
   }[guide];
-  return [{ x, y, mode: "lines", hoverinfo: "skip", line: { color: INK, width: 1, dash: "4px,4px" } }, ...traces];
+  return [{ x, y, ...GUIDE }, ...traces];
+}
+
+function sliding({ x, paints, style: { fill, shape } }) {
+  const s = slid(), cutoff = s.cutoff[point()];
+  const traces = Object.entries(paints).map(([name, color]) => (
+    { x: valuesOf(s, x), y: valuesOf(s, name), mode: "lines", fill, line: { color, shape }, hoverinfo: "x+y" }
+  ));
+  return [...traces, { x: [cutoff, cutoff], y: [0, Math.max(...traces.flatMap((trace) => trace.y))], ...GUIDE }];
 }
 
 function draw(element, [width, height] = [element.clientWidth, element.clientHeight]) {
@@ -70,7 +86,7 @@ function draw(element, [width, height] = [element.clientWidth, element.clientHei
     },
   };
   const layout = { ...structuredClone(figure.layout), template, width, height };
-  const data = figure.lines ? overlay(figure) : structuredClone(figure.data);
+  const data = figure.lines ? overlay(figure) : figure.paints ? sliding(figure) : structuredClone(figure.data);
   Plotly.react(element, data, layout, { displayModeBar: false, showSendToCloud: false, showTips: false });
 }
 
@@ -120,11 +136,11 @@ const decimal = (value) =>
     : value.toLocaleString("en", Math.abs(value) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
 
 function slide(reset) {
-  const slider = one("#slider"), s = current()[one("#slid")?.value];
-  if (!slider || !s?.tp) return;
-  const last = s.tp.length - 1;
+  const slider = one("#slider");
+  if (!slider) return;
+  const s = slid(), last = s.tp.length - 1;
   if (reset) Object.assign(slider, { max: last, value: last - (s.own ?? last >> 1) });
-  const at = last - slider.value, [events, others] = s.totals, tp = s.tp[at], fp = s.fp[at];
+  const at = point(), [events, others] = s.totals, tp = s.tp[at], fp = s.fp[at];
   const fn = Math.max(events - tp, 0), tn = Math.max(others - fp, 0);
   const shown = {
     tp: count(tp), fp: count(fp), fn: count(fn), tn: count(tn),
@@ -134,13 +150,13 @@ function slide(reset) {
     precision: percent(ratio(tp, tp + fp)),
     specificity: percent(ratio(tn, others)),
     misclassification: percent(ratio(fp + fn, events + others)),
-    f1: decimal(ratio(2 * tp, 2 * tp + fp + fn)),
-    amount: decimal(s.amount?.[at]),
+    amount: decimal(one("#miss") ? ratio(fn * one("#miss").value + fp * one("#alarm").value, events + others) : s.amount?.[at]),
   };
   all("[data-shows]").forEach((element) => (element.textContent = shown[element.dataset.shows]));
   slider.setAttribute("aria-valuetext", shown.cutoff);
   one("#own").hidden = at !== s.own;
   one("#reset").hidden = at === s.own || s.own === null;
+  refresh(all("#cutoff .chart"));
 }
 
 // Switches and sorting
@@ -192,7 +208,7 @@ addEventListener("click", ({ target }) => {
   if (partition) scrollBy(0, button.getBoundingClientRect().top - top);
   if (partition || button.id === "reset") slide(true);
 });
-addEventListener("input", ({ target }) => slide(target.id !== "slider"));
+addEventListener("input", ({ target }) => slide(target.id === "slid"));
 
 const reader = new IntersectionObserver(
   (entries) => entries.forEach((entry) => one(`nav [href='#${entry.target.id}']`).setAttribute("aria-current", entry.isIntersecting)),

@@ -1,5 +1,6 @@
 """The comparison as the page shows it: models in rank order, each with one colour and one anchor throughout."""
 
+from collections import Counter
 from colorsys import hls_to_rgb
 from dataclasses import dataclass
 from typing import Any
@@ -25,6 +26,7 @@ NOT_STATISTICS = ("model", "partition", "champion", "tie", "overfit", "learner",
 class Model:
     index: int
     name: str
+    label: str  # the learner and the remedy, where those are enough to tell it from the others
     colour: str
     picked: bool
     figures: dict[str, dict[str, Any]]  # its rows of the comparison, by partition
@@ -44,8 +46,17 @@ class Standings:
             return name != assessment.champion, np.inf if is_absent(value) else value
 
         picked = PICKED if len(figures) > PICKED + 2 else len(figures)
+        labels = {name: _label(rows[self.side]) for name, rows in figures.items()}
+        uses = Counter(labels.values())
         self.models = [
-            Model(index, name, colour(index), index < picked, figures[name])
+            Model(
+                index,
+                name,
+                labels[name] if uses[labels[name]] == 1 else name,
+                colour(index),
+                index < picked,
+                figures[name],
+            )
             for index, name in enumerate(sorted(figures, key=rank))
         ]
         self.named = {model.name: model for model in self.models}
@@ -98,7 +109,10 @@ class Standings:
         return dict(zip(on_select["model"], on_select["verdict"], strict=True))
 
     def differences(self) -> list[dict[str, Any]]:
-        return self._ranked(self.assessment.differences)
+        """Every model less the champion, which comes first; empty where there is nothing to compare."""
+        others = self._ranked(self.assessment.differences)
+        own = {"model": self.champion.name, "difference": 0.0, "low": np.nan, "high": np.nan, "tie": False}
+        return [own, *others] if others else []
 
     def findings(self) -> list[dict[str, Any]]:
         return self._ranked(self.assessment.findings)
@@ -107,22 +121,12 @@ class Standings:
         return sorted(frame.to_dict("records"), key=lambda row: self.named[row["model"]].index)
 
 
+def _label(row: dict[str, Any]) -> str:
+    return row["learner"] + ("" if row["remedy"] == "none" else f" + {row['remedy']}")
+
+
 def colour(index: int) -> str:
     if index < len(COLOURS):
         return COLOURS[index]
     channels = hls_to_rgb(index * 0.381966 % 1, (0.33, 0.45, 0.58)[index % 3], 0.6)  # hues a golden angle apart
     return "#" + "".join(f"{round(255 * channel):02x}" for channel in channels)
-
-
-class Scale:
-    """Places numbers along a track that includes zero, as percentages of its length."""
-
-    def __init__(self, *values: float) -> None:
-        known = [0.0, *(value for value in values if np.isfinite(value))]
-        self.low, self.span = min(known), max(known) - min(known) or 1
-
-    def at(self, value: float) -> str:
-        return f"left:{2 + 96 * (value - self.low) / self.span:.1f}%"
-
-    def between(self, one: float, other: float) -> str:
-        return f"{self.at(min(one, other))};width:{96 * abs(other - one) / self.span:.1f}%"

@@ -4,21 +4,40 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
-from pipelines.report.words import ABSENT, Words, is_absent, is_number, number
+from pipelines.report.words import ABSENT, Words, is_absent, is_number, number, percent
 
 ROWS, COLUMNS = 150, 30  # the workbook holds the rest
-TERMS = ("partition", "verdict", "metric", "role")  # columns whose cells are the product's words, not the user's
+TERMS = ("partition", "verdict", "metric", "role", "stage", "measure", "band")  # columns of the product's own words
+BARRED = ("importance", "worth", "information_value", "information value")
+SHARES = ("share", "captured")  # how the headings of percentages end
 
 Columns: TypeAlias = Any  # a frame, or a dict of lists or arrays
 
 
 @dataclass(frozen=True)
 class Shown:
-    headings: list[tuple[str, str]]  # each with its class in report.css
-    rows: list[tuple[tuple[str, bool], ...]]  # each cell with whether it is set as a number
+    headings: list[str]
+    kinds: list[str]  # of each column: "" for text, "n" for numbers, or "bar", whose cells are places on a track
+    rows: list[tuple[str, ...]]
     cut: str  # says what was left out, if anything was
+
+
+class Scale:
+    """Places numbers along a track that includes zero, as percentages of its length."""
+
+    def __init__(self, *values: float) -> None:
+        known = [0.0, *(value for value in values if np.isfinite(value))]
+        self.low, self.span = min(known), max(known) - min(known) or 1
+        self.largest = max(map(abs, known))
+
+    def at(self, value: float) -> str:
+        return f"left:{2 + 96 * (value - self.low) / self.span:.1f}%"
+
+    def between(self, one: float, other: float) -> str:
+        return f"{self.at(min(one, other))};width:{96 * abs(other - one) / self.span:.1f}%"
 
 
 def by_model(frame: pd.DataFrame, partition: str) -> dict[str, Columns]:
@@ -44,26 +63,44 @@ def matrix(confusion: Columns) -> dict[str, list[tuple[str, float]]]:
     }
 
 
-def shown(table: Columns, words: Words) -> Shown:
-    headings, columns, length = [], [], 0
+def shown(table: Columns, words: Words, first: int | None = None) -> Shown:
+    """`first` asks for the top rows alone, which then need no word about the rest."""
+    columns: list[tuple[str, str, list[str]]] = []
+    length, width = 0, len(table.keys())
     for name, series in islice(table.items(), COLUMNS):
-        values, length = (series if isinstance(series, list) else series.tolist())[:ROWS], len(series)
-        present = [value for value in values if not is_absent(value)]
-        numbers = [value for value in present if is_number(value)]
-        whole = all(float(value).is_integer() and abs(value) < 1e15 for value in numbers)
-        numeric = len(numbers) == len(present)
-        headings.append((words.term(name), "n" * numeric))
-        columns.append([(words.term(each) if name in TERMS else _cell(each, whole, words), numeric) for each in values])
+        values, length = (series if isinstance(series, list) else series.tolist())[: first or ROWS], len(series)
+        numeric = all(is_number(value) or is_absent(value) for value in values)
+        if numeric and name in BARRED:
+            scale = Scale(*(known := np.nan_to_num(np.array(values, float))))
+            columns.append((words.term(name), "n", [number(value, scale.largest) for value in values]))
+            columns.append(("", "bar", [scale.between(0, value) for value in known]))
+        else:
+            columns.append((words.term(name), "n" * numeric, _cells(str(name), values, numeric, words)))
     cut = ""
-    if length > ROWS or len(table.keys()) > COLUMNS:
-        text = "The whole table, {rows:,} rows by {columns:,} columns, is in results.xlsx."
-        cut = words(text, rows=length, columns=len(table.keys()))
-    return Shown(headings, list(zip(*columns, strict=True)), cut)
+    if (length > ROWS and not first) or width > COLUMNS:
+        cut = words(
+            "The whole table, {rows:,} rows by {columns:,} columns, is in results.xlsx.", rows=length, columns=width
+        )
+    headings, kinds, cells = zip(*columns, strict=True)
+    return Shown(list(headings), list(kinds), list(zip(*cells, strict=True)), cut)
 
 
-def _cell(value: Any, whole: bool, words: Words) -> str:
+def _cells(name: str, values: list[Any], numeric: bool, words: Words) -> list[str]:
+    if name in TERMS and not numeric:
+        return [words.term(value) for value in values]
+    if name.endswith(SHARES) and numeric:
+        return [percent(value) for value in values]
+    numbers = [value for value in values if is_number(value) and not is_absent(value)]
+    # Among fractions, a whole number keeps its decimals, so that they line up.
+    fractions = all(abs(value) < 10 for value in numbers) and any(value % 1 for value in numbers)
+    return [_cell(value, fractions, words) for value in values]
+
+
+def _cell(value: Any, fractions: bool, words: Words) -> str:
     if is_absent(value):
         return ABSENT
     if isinstance(value, bool):
         return words("yes") if value else words("no")
-    return number(int(value) if whole else value) if is_number(value) else str(value)
+    if not is_number(value):
+        return str(value)
+    return number(int(value) if not fractions and abs(value) < 1e15 and value % 1 == 0 else value)

@@ -25,6 +25,10 @@ NAMES = {
     "r2": "R²",
     "ks_cutoff": "KS cutoff",
     "aic": "AIC",
+    "p_value": "p-value",
+    "chi_square": "chi-square",
+    "woe": "WOE",
+    "iv": "IV",
     "minus_2_log_likelihood": "−2 log L",
     "majority_accuracy": "accuracy of always guessing",
 }
@@ -58,24 +62,27 @@ def is_absent(value: Any) -> bool:
     return value is None or value is pd.NA or value != value
 
 
-def number(value: Any) -> str:
-    """Three decimals, fewer for a large number, and more where three would make a small one look like zero."""
+def number(value: Any, like: float = 0) -> str:
+    """Three decimals, fewer for a large number, and more where three would make a small one look like zero.
+
+    With `like`, it has the decimals of that number, so that a column of them lines up.
+    """
     if is_absent(value):
         return ABSENT
-    size = abs(value)
-    if math.isinf(size):
+    size = like or abs(value)
+    if math.isinf(value):
         return "∞" if value > 0 else "-∞"
     if isinstance(value, int | np.integer):
         return f"{value:,}"
     if size >= 1e12 or 0 < size < 1e-5:
         return f"{value:.1e}"
     if 0 < size < 0.01:
-        return f"{value:.{1 - math.floor(math.log10(size))}f}"
-    return f"{value + 0:,.{0 if size >= 1000 else 1 if size >= 100 else 2 if size >= 10 else 3}f}"
+        return f"{value:z.{1 - math.floor(math.log10(size))}f}"
+    return f"{value:z,.{0 if size >= 1000 else 1 if size >= 100 else 2 if size >= 10 else 3}f}"
 
 
-def signed(value: Any) -> str:
-    return ("+" if not is_absent(value) and value > 0 else "") + number(value)
+def signed(value: Any, like: float) -> str:
+    return ("+" if not is_absent(value) and value > 0 else "") + number(value, like)
 
 
 def percent(share: float) -> str:
