@@ -1,7 +1,8 @@
 """Drift: how far the rows being scored have moved from the training rows, by the population stability index.
 
 A profile describes one column as plain data. Its bins are cut at `edges` (numbers), or are the first `common` of its
-`levels` and then all others (labels); missing values have the last bin. `counts` are the training rows in each.
+`levels` and then all others (labels); missing values have the last bin. `counts` are the training rows in each, and
+`typical` is the median or the commonest level, or None where most values are missing.
 """
 
 from typing import Any
@@ -10,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from nodes.base import State
-from nodes.expression import Values, coded
-from nodes.table import storage
+from nodes.expression import Values, coded, pick
+from nodes.table import Storage, storage
 
 LARGE, MODERATE = 0.25, 0.1
 COMMON = 20  # levels with a bin of their own
@@ -38,7 +39,15 @@ def gap_profile(x: Values) -> State:
 
 
 def _counted(profile: State, x: Values) -> State:
-    return profile | {"counts": counts(profile, x).tolist()}
+    rows = counts(profile, x)
+    return profile | {"counts": rows.tolist()} | ({"typical": None} if 2 * rows[-1] > len(x) else {})
+
+
+def typical(profile: State, kind: Storage, rows: int) -> Values:
+    """A column that holds the typical value in every row."""
+    if kind == "date":
+        return np.full(rows, profile["typical"] or "NaT", "datetime64[us]")
+    return pick(np.zeros(rows, np.intp), [profile["typical"]], text=kind == "text")
 
 
 def positions(profile: State, x: Values) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""A model as it leaves a run: the whole path from source columns to a decision, and no row of the data."""
+"""A model as it leaves a run: the whole path from source columns to a decision."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,14 +22,15 @@ class SavedModel:
     needs: dict[str, Storage]  # the source columns that it reads
     predictor: State
     decision: State
-    ids: dict[str, Storage]
+    ids: list[str]
     profiles: dict[str, State]  # of each input in training; see drift.py
     score_profiles: list[State]  # of each column of the scores
     target_needs: dict[str, Storage]  # the source columns that give the target, and the way from them to it
     target_recipe: list[Stage]
+    reading: State  # the source's options that say what a file's values mean
 
 
-def saved_models(entrants: Sequence[Entrant], table: Table) -> dict[str, SavedModel]:
+def saved_models(entrants: Sequence[Entrant], table: Table, reading: State | None = None) -> dict[str, SavedModel]:
     """Each entrant ready to save, by name. `table` holds the real rows in the order of `Fitted.origin`."""
     stored = {name: storage(values_of(table.raw, name)) for name in table.raw}
     weight = _population(table)
@@ -49,11 +50,12 @@ def saved_models(entrants: Sequence[Entrant], table: Table) -> dict[str, SavedMo
             needs={name: stored[name] for name in stored if name in entrant.fitted.needs},
             predictor=entrant.fitted.predictor,
             decision=entrant.fitted.decision,
-            ids={name: stored[name] for name in table.with_role("id") if name in stored},
+            ids=[name for name in table.with_role("id") if name in stored],
             profiles={name: profiles[name] for name in stored if name in entrant.fitted.needs},
             score_profiles=[drift.number_profile(x) for x in np.atleast_2d(entrant.fitted.scores[scored].T)],
             target_needs={name: stored[name] for name in stored if name in target_needs},
             target_recipe=target_recipe,
+            reading=reading or {},
         )
         for entrant in entrants
     }

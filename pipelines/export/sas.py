@@ -1,0 +1,156 @@
+"""Terms as a SAS DATA step.
+
+SAS has no CASE, so each choice becomes statements that set a variable. It also ranks a missing value below every
+other, so each comparison is guarded. Text functions are the K ones, which count characters rather than bytes.
+"""
+
+import re
+from itertools import groupby
+
+from nodes.faults import Fault
+from pipelines.export.description import Description
+from pipelines.export.terms import Term, Variable, fitting, storage_of
+
+INFIX = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "power": "**", "and": "and", "or": "or"}
+COMPARISONS = {"<": "<", "<=": "<=", "=": "=", "<>": "ne"}
+FORMS = {
+    "number": "{0}",
+    "text": "{0}",
+    "date": "ifn(abs({0}) < 200000, {0} * 86400, {0})",  # days or seconds from 1960, whichever its size suggests
+    "missing": "missing({0})",
+    "present": "not missing({0})",
+    "days": "(datepart({0}) - 3653)",
+    "hour": "hour({0})",
+    "upper": "kupcase({0})",
+    "lower": "klowcase({0})",
+    "trim": "strip({0})",
+    "length": "ifn(missing({0}), ., klength({0}))",
+    "substring": "ksubstr({0}, {1}, {2})",
+    "join": "ifc(missing({0}) or missing({1}), '', trimn({0}) || {1})",
+    **{name: f"{name}({{0}})" for name in ("log", "exp", "sqrt", "floor")},
+    **{name: f"{name}(datepart({{0}}))" for name in ("year", "month", "day")},
+}
+LONGEST_NAME, WIDTH = 32, 120
+SHORTEST_TEXT = 256  # bytes in a working variable; more if the model has a longer level
+
+
+def data_step(description: Description, table: list[str]) -> str:
+    step, results = Step(), description.results
+    for variable, term in description.program.behind(results.values()).items():
+        step.assign(step.declared(f"_mf{variable.number}", term), term)
+    read = list(dict.fromkeys([*description.kept, *step.read]))
+    headings = fitting(results, LONGEST_NAME, read)
+    for name, term in results.items():
+        step.assign(step.declared(_name(headings[name]), term), term)
+    lines = [
+        "/* Score code from minerflow. It reads one table and writes WORK.SCORED. */",
+        "options validvarname=any validmemname=extend;",
+        f"data scored(keep={' '.join(map(_name, [*description.kept, *headings.values()]))} compress=yes);",
+        f"  set {'.'.join(map(_name, table))}(keep={' '.join(map(_name, read))});",
+        *(f"  length {name} {f'$ {step.longest}' if text else 8};" for name, text in step.variables.items()),
+        *(f"  label {_name(short)} = {_quoted(name)};" for name, short in headings.items() if short != name),
+        *step.lines,
+        "run;",
+    ]
+    return "".join(map(_wrapped, lines))
+
+
+class Step:
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self.variables: dict[str, bool] = {}  # with whether each holds text
+        self.read: list[str] = []
+        self.longest, self.indent = SHORTEST_TEXT, 1
+
+    def declared(self, name: str, term: Term) -> str:
+        self.variables[name] = storage_of(term) == "text"
+        return name
+
+    def assign(self, name: str, term: Term, opening: str = "") -> None:
+        if not (isinstance(term, tuple) and term[0] == "case"):
+            value = self.code(term) if term is not None else "''" if self.variables[name] else "."
+            self._say(f"{opening}{name} = {value};")
+            return
+        _, branches, otherwise = term
+        tests = [self.code(test) for test, _ in branches]
+        for place, then in enumerate([*(then for _, then in branches), otherwise]):
+            opening = "else " * bool(place) + (f"if {tests[place]} then " if place < len(tests) else "")
+            if isinstance(then, tuple):  # it may need statements of its own
+                self._say(f"{opening}do;")
+                self.indent += 1
+                self.assign(name, then)
+                self.indent -= 1
+                self._say("end;")
+            else:
+                self.assign(name, then, opening)
+
+    def code(self, term: Term) -> str:
+        """An expression for a term, after any statements that it needs."""
+        match term:
+            case None:
+                return "."
+            case Variable():
+                return f"_mf{term.number}"
+            case float():
+                return f"({term!r})" if term < 0 else repr(term)
+            case str():
+                self.longest = max(self.longest, len(term.encode()))
+                return _text(term)
+            case ("input", name, kind):
+                self.read.append(name)
+                return FORMS[kind].format(_name(name))
+            case ("case", *_):
+                name = self.declared(f"_mf_{len(self.variables)}", term)
+                self.assign(name, term)
+                return name
+            case ("in", x, *values):
+                plain = [repr(each) if isinstance(each, float) else self.code(each) for each in values]
+                subject = self.code(x)
+                joined = [f"{subject} = {each}" for each in plain if each.startswith("(")]  # IN takes constants only
+                alone = ", ".join(each for each in plain if not each.startswith("("))
+                return "(" + " or ".join([f"{subject} in ({alone})", *joined] if alone else joined) + ")"
+            case ("sql", text, *_):
+                raise Fault(f"SAS has no match for `{text}` in a formula. Use plainer functions, or export to SQL.")
+            case (operator, *terms) if operator in INFIX:
+                return "(" + f" {INFIX[operator]} ".join(map(self.code, terms)) + ")"
+            case (operator, *terms) if operator in COMPARISONS:
+                sides = list(map(self.code, terms))
+                guards = [f"not missing({side})" for side, x in zip(sides, terms, strict=True) if not _stated(x)]
+                return "(" + " and ".join([*guards, f" {COMPARISONS[operator]} ".join(sides)]) + ")"
+        return FORMS[term[0]].format(*map(self.code, term[1:]))
+
+    def _say(self, statement: str) -> None:
+        self.lines.append("  " * self.indent + statement)
+
+
+def _stated(term: Term) -> bool:
+    return isinstance(term, float | str)
+
+
+def _quoted(text: str) -> str:
+    """Single quotes, inside which SAS expands no macro."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _text(text: str) -> str:
+    """A text constant. SAS drops a line break inside quotes, so control characters are written in hexadecimal."""
+    runs = [(control, "".join(run)) for control, run in groupby(text, lambda character: character < " ")]
+    pieces = [f"'{run.encode().hex()}'x" if control else _quoted(run) for control, run in runs] or ["''"]
+    return pieces[0] if len(pieces) == 1 else f"({' || '.join(pieces)})"
+
+
+def _name(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) else _quoted(name) + "n"
+
+
+def _wrapped(line: str) -> str:
+    """Short lines, broken only outside quotes, since SAS may cut off a long one."""
+    margin = " " * (len(line) - len(line.lstrip()))
+    first, *words = re.findall(r"(?:'[^']*'|\S)+", line)
+    lines = [margin + first]
+    for word in words:
+        if len(lines[-1]) + len(word) < WIDTH:
+            lines[-1] += " " + word
+        else:
+            lines.append(f"{margin}    {word}")
+    return "\n".join(lines) + "\n"
