@@ -97,9 +97,9 @@ def _commonest(known: Values) -> dict[str, Any]:
 def _show_duplicates(table: Table, pattern: np.ndarray, first: np.ndarray, context: Context) -> None:
     sizes = np.bincount(pattern)
     found = {"rows": len(table), "repeats of an earlier row's inputs": len(table) - len(sizes)}
-    found["rows of the commonest pattern"] = sizes.max()
+    found["rows of the commonest pattern"] = int(sizes.max())
     if table.target:
-        found["patterns with more than one target value"] = np.count_nonzero(np.bincount(pattern[first]) > 1)
+        found["patterns with more than one target value"] = int(np.sum(np.bincount(pattern[first]) > 1))
     context.show("Duplicates", {"measure": list(found), "count": list(found.values())})
 
 

@@ -11,6 +11,7 @@ from nodes.table import Table
 PROBLEM, SEVERE = 4, 9
 EASY = 0.8  # the recall at which the rare class stands apart
 SEARCHED, ASKED = 100_000, 2000
+VALUES = 2 * 10**7  # rows times axes, which searches fewer rows of a very wide table
 
 
 def diagnose(table: Table, distinct: np.ndarray, context: Context) -> None:
@@ -36,8 +37,11 @@ def diagnose(table: Table, distinct: np.ndarray, context: Context) -> None:
 
 def _recall(table: Table, rare: int, context: Context) -> float:
     """The share of rare rows that have two rare rows among the three nearest others; NaN where it cannot be told."""
-    space, asked = Space.of(table), spaced(np.flatnonzero(table.y == rare), ASKED)
-    if not space.width or not len(asked) or len(table) < 4:
+    space = Space.of(table)
+    rows = spaced(np.arange(len(table)), VALUES // max(space.width, 1))
+    y = table.y[rows]
+    asked = spaced(np.flatnonzero(y == rare), ASKED)
+    if not space.width or not len(asked) or len(y) < 4:
         return np.nan
-    found, _ = nearest(space.points(table), asked, np.arange(len(table)), 3, stretch(context, 0.8, 1))
-    return float(np.mean((table.y[found] == rare).sum(axis=1) >= 2))
+    found, _ = nearest(space.points(table, rows), asked, np.arange(len(y)), 3, stretch(context, 0.8, 1))
+    return float(np.mean((y[found] == rare).sum(axis=1) >= 2))

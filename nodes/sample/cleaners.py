@@ -7,7 +7,7 @@ import numpy as np
 from nodes.base import Context
 from nodes.sample.neighbours import nearest, refuse_long_search, stretch
 
-SLICES = 8
+SLICES = np.array([0.03, 0.1, 0.2, 0.35, 0.6])  # where a class is cut, to be searched a slice at a time
 
 
 def tomek_links(points: np.ndarray, y: np.ndarray, context: Context) -> np.ndarray:
@@ -27,13 +27,15 @@ def near_strangers(points: np.ndarray, y: np.ndarray, classes: np.ndarray, k: in
     refuse_long_search(np.isin(y, classes).sum(), len(y))
     for number, level in enumerate(classes):
         own = np.flatnonzero(y == level)
-        marks = (number + np.linspace(0, 1, SLICES + 2)) / len(classes)
+        marks = (number + np.linspace(0, 1, len(SLICES) + 3)) / len(classes)
         stages = (stretch(context, *ends) for ends in pairwise(marks))
         stranger, limit = nearest(points, own, np.flatnonzero(y != level), 1, next(stages))
         doubtful, friends = np.arange(len(own)), np.zeros(len(own), int)
         # A row leaves the search once k of its own class lie nearer than its nearest stranger.
-        for start, stage in enumerate(stages):
-            found, distances = nearest(points, own[doubtful], own[start::SLICES], k, stage)
+        # Central rows are searched first, since in many dimensions they are near to the most others.
+        central = own[np.argsort(np.einsum("ij,ij->i", points, points)[own], kind="stable")]
+        for some, stage in zip(np.split(central, (SLICES * len(own)).astype(int)), stages, strict=True):
+            found, distances = nearest(points, own[doubtful], np.sort(some), k, stage)
             tied = (distances == limit[doubtful]) & (found < stranger[doubtful])
             friends[doubtful] += ((distances < limit[doubtful]) | tied).sum(axis=1)
             doubtful = doubtful[friends[doubtful] < k]
@@ -44,10 +46,11 @@ def near_strangers(points: np.ndarray, y: np.ndarray, classes: np.ndarray, k: in
 def one_sided(points: np.ndarray, y: np.ndarray, rare: int, context: Context) -> np.ndarray:
     """A mask of the common rows that are nearer to one random row of their class than to any rare row, or in a link."""
     random, kept = np.random.RandomState(context.seed % 2**32), y == rare
+    early = stretch(context, 0, 0.3)
     for level in np.setdiff1d(y, [rare]):
         own = np.flatnonzero(y == level)
         chosen = own[random.randint(len(own), size=1)]
-        found, _ = nearest(points, own, np.union1d(np.flatnonzero(y == rare), chosen), 1, stretch(context, 0, 0.3))
+        found, _ = nearest(points, own, np.union1d(np.flatnonzero(y == rare), chosen), 1, early)
         kept[own] = y[found[:, 0]] == rare
     kept[kept] = ~tomek_links(points[kept], y[kept], stretch(context, 0.3, 1))
     return ~kept

@@ -64,8 +64,15 @@ def nearest(
 
 
 def stretch(context: Context, start: float, end: float) -> Context:
-    """The context for one stretch of a longer job, so that progress only goes forward."""
-    return replace(context, progress=lambda share: context.progress(start + share * (end - start)))
+    """The context for one stretch of a longer job, in which progress only goes forward."""
+    reached = start
+
+    def progress(share: float) -> None:
+        nonlocal reached
+        reached = max(reached, start + share * (end - start))
+        context.progress(reached)
+
+    return replace(context, progress=progress)
 
 
 def _without_surplus(points: np.ndarray, rows: np.ndarray, most: int) -> np.ndarray:

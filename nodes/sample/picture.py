@@ -18,10 +18,7 @@ def picture(train: Table, state: State) -> pd.DataFrame:
     if not space.width:
         return pd.DataFrame()
     cloud = space.points(sample)
-    centred = cloud - cloud.mean(axis=0)
-    axes = np.zeros((space.width, 2))
-    axes[:, : space.width] = np.linalg.eigh(centred.T @ centred).eigenvectors[:, :-3:-1]
-    axes *= np.where(axes.max(axis=0) < -axes.min(axis=0), -1, 1)
+    axes = _widest(cloud - cloud.mean(axis=0))
     low, high = np.quantile(cloud @ axes, [0.005, 0.995], axis=0)
 
     new = state.get("synthetic", {"like": np.arange(0), "values": {}})
@@ -38,6 +35,14 @@ def picture(train: Table, state: State) -> pd.DataFrame:
     drawn = drawn.assign(x=cells[:, 0].astype(int), y=cells[:, 1].astype(int))
     counts = drawn.groupby(["x", "y", "level", "kind"], as_index=False)["rows"].sum()
     return counts.assign(level=np.array(train.goal.levels)[counts["level"]], rows=counts["rows"].round().astype(int))
+
+
+def _widest(centred: np.ndarray) -> np.ndarray:
+    """The first two principal axes, by power iteration, whose cost stays in proportion to the number of columns."""
+    axes = np.random.default_rng(0).normal(size=(centred.shape[1], 2))
+    for _ in range(20):
+        axes = np.linalg.qr(centred.T @ (centred @ axes)).Q
+    return np.pad(axes, ((0, 0), (0, 2 - axes.shape[1])))
 
 
 def _with_rows(table: Table, values: State, made: np.ndarray) -> Table:

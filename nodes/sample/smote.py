@@ -16,6 +16,9 @@ from nodes.sample.neighbours import nearest, stretch
 from nodes.sample.space import Space, positions, spaced
 from nodes.table import Table
 
+# Rows (one that is listed twice is drawn twice as often), their neighbours, and the longest step towards those.
+Seeds = tuple[np.ndarray, np.ndarray, np.ndarray]
+
 BORDER = 10  # neighbours that tell whether a row is safe, on the border or noise
 OUTWARD = -0.5  # how far, and which way, SVM SMOTE goes from a safe seed
 
@@ -37,19 +40,15 @@ class Crowd:
     def strangers(self, rows: np.ndarray, k: int) -> np.ndarray:
         """For each of these rows, whether each of its k nearest is of another class."""
         y, k = self.train.y, min(k, len(self.train) - 1)
-        found, _ = nearest(self.everyone, rows, np.arange(len(y)), k, stretch(self.context, 0, 0.9))
+        found, _ = nearest(self.everyone, rows, np.arange(len(y)), k, self.context)
         return y[found] != y[rows, None]
 
-    def seeds(self, rows: np.ndarray, reach: np.ndarray | float = 1.0, among: np.ndarray | None = None) -> "Seeds":
+    def seeds(self, rows: np.ndarray, reach: np.ndarray | float = 1.0, among: np.ndarray | None = None) -> Seeds:
         """These rows as seeds, with their neighbours in the class, or among some of it."""
         among = self.rows if among is None else among
         distinct, again = np.unique(np.searchsorted(among, rows), return_inverse=True)
         found, _ = nearest(self.space.points(self.train, among), distinct, np.arange(len(among)), self.k, self.context)
         return rows, among[found[again]], np.broadcast_to(reach, len(rows))
-
-
-# Rows (one that is listed twice is drawn twice as often), their neighbours, and the longest step towards those.
-Seeds = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def _every_row(crowd: Crowd) -> Seeds:
@@ -106,7 +105,7 @@ VARIANTS: dict[str, Callable[[Crowd], Seeds]] = {
 
 def synthesise(train: Table, space: Space, extra: np.ndarray, method: str, k: int, context: Context) -> State:
     """A sampler's state with `extra[level]` more rows of each class."""
-    frequency, drawn = train.frequency.copy(), []
+    frequency, drawn, marks = train.frequency.copy(), [], np.append(0, np.cumsum(extra > 0))
     for level in np.flatnonzero(extra):
         rows, name = np.flatnonzero(train.y == level), train.goal.levels[level]
         if len(rows) == 1:
@@ -115,7 +114,9 @@ def synthesise(train: Table, space: Space, extra: np.ndarray, method: str, k: in
             continue
         if len(rows) <= k:
             context.notice(f'Class "{name}" has {len(rows)} training rows, so k was lowered to {len(rows) - 1}.')
-        crowd = Crowd(train, space, rows, min(k, len(rows) - 1), context)
+        crowd = Crowd(
+            train, space, rows, min(k, len(rows) - 1), stretch(context, *marks[level : level + 2] / marks[-1])
+        )
         seeds = VARIANTS.get(method, _every_row)(crowd)
         if not len(seeds[0]):
             context.notice(f'{method} found no seed rows in class "{name}", so plain SMOTE made its new rows.')
@@ -141,21 +142,13 @@ def _draw(crowd: Crowd, seeds: Seeds, count: int) -> tuple[np.ndarray, dict[str,
     step = random.uniform(size=count) * reach[pair // crowd.k]
     starts, ends = np.repeat(rows, crowd.k), neighbours.ravel()
     like = np.where(step > 0.5, ends[pair], starts[pair])
-    sample = spaced(np.flatnonzero(train.real), 2000)
-    values = {}
-    for name in crowd.space.numbers:
-        x = train[name]
-        known = x[sample][np.isfinite(x[sample])]
-        whole = all((each % 1 == 0).all() for each in (known, np.nan_to_num(x[crowd.rows[train.real[crowd.rows]]])))
-        # A count that was filled or transformed still moves in steps, and a value between two would mark the class.
-        if train.columns[name].level != "interval" or (not whole and 2 * len(np.unique(known)) <= len(known)):
-            continue
-        new = x[starts].take(pair) + step * (x[ends] - x[starts]).take(pair)
-        if (reach < 0).any():
-            new = new.clip(np.nanmin(x), np.nanmax(x))
-        gaps = np.flatnonzero(np.isnan(new))
-        new[gaps] = x[like[gaps]]
-        values[name] = np.rint(new) if whole else new
+    sample, values = spaced(np.flatnonzero(train.real), 2000), {}
+    for name in train.intervals:
+        if name in crowd.space.numbers and not np.isnan((x := _measured(train, name))[crowd.rows]).all():
+            new = x[starts].take(pair) + step * (x[ends] - x[starts]).take(pair)
+            gaps = np.flatnonzero(np.isnan(new))
+            values[name] = _plausible(new, x[sample], x[crowd.rows])
+            values[name][gaps] = train[name][like[gaps]]
     for name, (levels, _) in crowd.space.categories.items():
         if train.is_category(name):
             voted = _vote(positions(train[name][ends], levels).reshape(neighbours.shape))
@@ -163,7 +156,27 @@ def _draw(crowd: Crowd, seeds: Seeds, count: int) -> tuple[np.ndarray, dict[str,
     return like, values
 
 
+def _measured(train: Table, name: str) -> np.ndarray:
+    """A column with its gaps open again. Nothing lies between a filled value and a real one, and its flag would lie."""
+    gaps = ~np.isfinite(train[name])
+    if name in train.raw and (blank := train.raw[name].isna().to_numpy()).any():
+        gaps |= blank.take(train.origin) & train.real
+    return np.where(gaps, np.nan, train[name]) if gaps.any() else train[name]
+
+
+def _plausible(new: np.ndarray, sample: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """The nearest values that real rows could have, since a tree learns any other kind as a mark of the class."""
+    sample = sample[~np.isnan(sample)]
+    known = np.union1d(sample, own[~np.isnan(own)])
+    new.clip(known[0], known[-1], out=new)
+    if (known % 1 == 0).all():
+        return np.rint(new, out=new)
+    if 2 * len(np.unique(sample)) < len(sample):  # it moves in steps, as a count does after a transform
+        return known.take(np.searchsorted((known[:-1] + known[1:]) / 2, new))
+    return new
+
+
 def _vote(levels: np.ndarray) -> np.ndarray:
-    """For each neighbour of each seed: itself if its level is a commonest one there, else the nearest whose level is."""
+    """For each neighbour of each seed: itself if its level is a commonest one there, else the nearest that has one."""
     votes = sum(levels == column[:, None] for column in levels.T)
     return np.where(votes == votes.max(axis=1)[:, None], np.arange(levels.shape[1]), votes.argmax(axis=1)[:, None])

@@ -12,6 +12,7 @@ from nodes.faults import Fault, listed
 from nodes.table import Table, storage
 
 MOST_LEVELS = 50
+MOST_VALUES = 2 * 10**8  # rows times axes
 
 
 def spaced(rows: np.ndarray, most: int) -> np.ndarray:
@@ -87,7 +88,14 @@ class Space:
         return len(self.numbers) + sum(places.shape[1] for _, places in self.categories.values())
 
     def points(self, table: Table, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-        axes = np.empty((self.width, len(table.y[rows])))
+        count = len(table.y[rows])
+        if count * self.width > MOST_VALUES:
+            raise Fault(
+                f"searching {count:,} rows by {self.width:,} numbers and levels is past the limit of {MOST_VALUES:,} "
+                "values. Use `method: random`, or put a `select` or a `sample` above this node.",
+                "method",
+            )
+        axes = np.empty((self.width, count))
         for axis, (name, (centre, unit)) in zip(axes, self.numbers.items(), strict=False):
             axis[:] = (table[name][rows] - centre) / unit
             axis[~np.isfinite(axis)] = 0

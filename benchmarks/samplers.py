@@ -1,0 +1,86 @@
+"""The samplers beside imbalanced-learn's, on the same rows and cores: python -m benchmarks.samplers [ROWS]
+
+The table is the simulated one, with 30 inputs and 3% events. Our times are a whole node's: fitting, the report's
+tables and the new table. Last, SMOTE runs on all of heart_2020 in a process of its own, to show its memory.
+"""
+
+import os
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from benchmarks.make_table import make_table
+from benchmarks.measure import PUBLIC, process
+from nodes.base import Context, Sampling, fit_apply
+from nodes.sample.oversample import Oversample
+from nodes.sample.source import Source
+from nodes.sample.undersample import Undersample
+from nodes.table import Table
+
+SEED, CORES = 42, os.cpu_count() or 1
+HEART = PUBLIC / "heart_2020_cleaned.csv.zip"
+
+
+def timed(work: Callable[[], Any]) -> tuple[Any, float, float]:
+    wall, cpu = time.perf_counter(), time.process_time()
+    return work(), time.perf_counter() - wall, time.process_time() - cpu
+
+
+def sampled(node: Sampling, table: Table) -> Table:
+    with threadpool_limits(1):
+        return fit_apply(node, table, Context(seed=SEED, threads=CORES))
+
+
+def compare(name: str, node: Sampling, peer: Any, frame: pd.DataFrame, goal: int, same_rows: bool = True) -> None:
+    table = Source(frame=frame, target="bad").run(Context())
+    ours, wall, cpu = timed(lambda: sampled(node, table))
+    (x, y), peer_wall, peer_cpu = timed(lambda: peer.fit_resample(frame.drop(columns="bad"), frame["bad"]))
+    kept = ours.frequency > 0
+    if same_rows:
+        agree = np.array_equal(np.sort(ours["x0"][kept]), np.sort(x["x0"]))
+    else:
+        agree = np.array_equal(np.bincount(ours.y[kept]), np.bincount(y))
+    print(
+        f"{name:18}{wall:7.2f} s against {peer_wall:6.2f} s: {peer_wall / wall:5.1f} times as fast "
+        f"({peer_cpu / cpu:.1f} by CPU time; goal {goal}); same {'rows' if same_rows else 'counts'}: {agree}"
+    )
+
+
+def main(rows: int) -> None:
+    from imblearn.combine import SMOTETomek
+    from imblearn.over_sampling import SMOTENC
+    from imblearn.under_sampling import EditedNearestNeighbours, TomekLinks
+
+    mixed = make_table(rows, 7)
+    text = [name for name in mixed if name.startswith("kind")]
+    mixed = mixed.fillna(dict.fromkeys(text, "none")).fillna(mixed.mean(numeric_only=True))
+    # For the numeric samplers, text is coded, and all inputs are standardised and made continuous, so that neither
+    # side rounds anything or has ties to break.
+    inputs = mixed.drop(columns="bad").assign(**{name: pd.factorize(mixed[name])[0] for name in text})
+    inputs = (inputs - inputs.mean()) / inputs.std() + np.random.default_rng(0).normal(0, 0.01, inputs.shape)
+    numeric = inputs.assign(bad=mixed["bad"])
+
+    print(f"{rows:,} rows, 30 inputs, {CORES} cores")
+    compare("Tomek links", Undersample(method="tomek", scale=False), TomekLinks(n_jobs=CORES), numeric, 10)
+    compare("ENN", Undersample(method="enn", scale=False), EditedNearestNeighbours(n_jobs=CORES), numeric, 6)
+    compare("Mixed-type SMOTE", Oversample(method="smote"), SMOTENC(text, random_state=SEED), mixed, 10, False)
+    both = SMOTETomek(random_state=SEED, n_jobs=CORES)
+    compare("SMOTE with Tomek", Oversample(method="smote_tomek", scale=False), both, numeric, 2)
+    if HEART.exists():
+        cost = process(sys.executable, "-m", "benchmarks.samplers", "heart")
+        print(f"SMOTE on heart_2020: {cost.output.strip()}; {cost.megabytes:,.0f} MB at most (goal: under 2,000)")
+
+
+def heart() -> None:
+    table = Source(frame=pd.read_csv(HEART), target="HeartDisease").run(Context())
+    grown, wall, _ = timed(lambda: sampled(Oversample(method="smote"), table))
+    print(f"{len(table):,} rows to {len(grown):,} in {wall:.1f} s")
+
+
+if __name__ == "__main__":
+    heart() if sys.argv[1:] == ["heart"] else main(int(sys.argv[1]) if sys.argv[1:] else 100_000)
