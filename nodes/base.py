@@ -1,12 +1,13 @@
 """The kinds of node. A node's kind decides which rows it may see and change, so that no node has to be trusted."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
 
 from nodes.table import Part, Table
 
@@ -67,6 +68,18 @@ class Options(BaseModel):
         extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True
     )
 
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _as_typed(cls, value: Any, convert: ValidatorFunctionWrapHandler) -> Any:
+        """A word may be in any letter case, and a list of one needs no brackets."""
+        try:
+            return convert(value)
+        except ValidationError:
+            for reading in (value.casefold(), [value]) if isinstance(value, str) else ():
+                with suppress(ValidationError):
+                    return convert(reading)
+            raise
+
     @classmethod
     def declared(cls, name: str) -> dict[str, Any]:
         """What `option` was told beyond type, default and description."""
@@ -88,6 +101,11 @@ class Node(Options):
 
     seed: int | None = option(None, "Seed for this node, in place of the flow's.", ge=0, lt=2**31 - 1)
 
+    @property
+    def idle(self) -> bool:
+        """Whether its table goes on unchanged."""
+        return False
+
     def adds(self, columns: list[str]) -> list[str]:
         """The columns that it may add to these, so that names further down can be checked before anything runs."""
         return []
@@ -102,6 +120,10 @@ class Fixed(Node):
 
 class Observing(Node):
     """Reports on a table, which goes on unchanged."""
+
+    @property
+    def idle(self) -> bool:
+        return True
 
     def observe(self, table: Table, context: Context) -> None:
         raise NotImplementedError
@@ -137,6 +159,10 @@ class Sampling(Learning):
     @property
     def supervised(self) -> bool:
         return True
+
+    @property
+    def idle(self) -> bool:
+        return getattr(self, "method", None) == "none"
 
     @property
     def remedy(self) -> str | None:

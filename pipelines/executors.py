@@ -1,5 +1,7 @@
 """Where work runs: in this process's threads, or on a Dask cluster. Both take the same calls."""
 
+import pickle
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -20,6 +22,9 @@ class Executor(Protocol):
 
     def submit(self, work: Callable[..., Any], *arguments: Any) -> Future[Any]: ...
 
+    def share(self, value: Any) -> Any:
+        """What to pass in place of a large value that several calls need."""
+
 
 class Threads:
     """NumPy, Arrow and LightGBM let go of the interpreter, so threads use every core and share one copy of the data."""
@@ -32,6 +37,9 @@ class Threads:
     def submit(self, work: Callable[..., Any], *arguments: Any) -> Future[Any]:
         return self.pool.submit(work, *(each.result() if isinstance(each, Future) else each for each in arguments))
 
+    def share(self, value: Any) -> Any:
+        return value
+
 
 class Cluster:
     """Results stay on the workers until they are asked for, and Dask redoes what a lost worker held."""
@@ -43,6 +51,11 @@ class Cluster:
 
     def submit(self, work: Callable[..., Any], *arguments: Any) -> Future[Any]:
         return self.client.submit(_on_worker, work, *arguments, pure=False)
+
+    def share(self, value: Any) -> Any:
+        # As a task and not by `scatter`, so that the scheduler can send it again when a worker is lost.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            return self.submit(pickle.loads, pickle.dumps(value, protocol=5))
 
 
 def _on_worker(work: Callable[..., Any], *arguments: Any) -> Any:

@@ -25,6 +25,7 @@ class StepOutcome:
     files: dict[str, pd.DataFrame]
     counts: pd.DataFrame | None  # partition, level, rows; for a node that outputs a table
     seconds: float
+    model: str | None = None  # the name under which its model is assessed, if it is
 
 
 @dataclass(frozen=True, eq=False)

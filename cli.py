@@ -1,0 +1,271 @@
+"""The minerflow command: argument parsing and printing. Each command imports only what it needs."""
+
+import csv
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from nodes.faults import Fault
+
+if TYPE_CHECKING:
+    from pipelines.folder import Results
+
+app = typer.Typer(
+    help="Enterprise Miner's data-mining flow as a YAML node graph. To start: minerflow init DATA --target COLUMN",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+cache_app = typer.Typer(help="Look after the cache of earlier work.", no_args_is_help=True)
+app.add_typer(cache_app, name="cache")
+
+FlowFile = Annotated[Path, Argument(metavar="FLOW", help="The flow's YAML file.")]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A .mflow file.")]
+Changes = Annotated[list[str] | None, Option("--set", metavar="NODE.KEY=VALUE", help="Change an option. Repeatable.")]
+ReadAs = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="A source's option, like sheet=2024. Repeatable.")
+]
+Keep = Annotated[list[str] | None, Option(metavar="COLUMN", help="Copy a column to the output. Repeatable.")]
+OutFile = Annotated[Path | None, Option(help="Write this file, and not to standard output.")]
+Jobs = Annotated[int | None, Option(min=1, max=1024, help="Cores to use. Default: all.")]
+Scheduler = Annotated[str | None, Option(metavar="URL", help="Run on this Dask cluster.")]
+AllowCode = Annotated[bool, Option("--allow-code", help="Load Python code that the flow or model names.")]
+LEADERBOARD = ("roc_auc", "pr_auc", "recall", "precision")
+LEADERS = 25
+
+
+@app.command()
+def run(
+    flow: FlowFile,
+    out: Annotated[Path | None, Option(help="The results folder. Default: runs/<name>.")] = None,
+    changes: Changes = None,
+    jobs: Jobs = None,
+    no_cache: Annotated[bool, Option("--no-cache", help="Neither read nor write the cache.")] = False,
+    scheduler: Scheduler = None,
+    allow_code: AllowCode = False,
+) -> None:
+    """Run a flow, and write its report, tables and models."""
+    from pipelines import running
+
+    with progress_bar() as progress:
+        results = running.run(
+            flow, out, assignments(changes), None, jobs, not no_cache, scheduler, allow_code, progress, print
+        )
+    if results.champion:
+        leaderboard(results)
+    told = {notice["text"]: notice for notice in reversed(results.record["notices"])}
+    for notice in sorted(reversed(told.values()), key=lambda notice: notice["urgent"]):
+        print(f"{'Warning' if notice['urgent'] else 'Note'}: {notice['node']}: {notice['text']}")
+    print(f"\nReport: {results.folder / 'report.html'}")
+
+
+@app.command()
+def check(flow: FlowFile, changes: Changes = None, allow_code: AllowCode = False) -> None:
+    """Report all of a flow's faults, or print its plan. Nothing is fitted."""
+    from pipelines.flow import read_flow
+    from pipelines.outline import outline
+    from pipelines.plan import plan
+
+    print(outline(plan(read_flow(flow, assignments(changes)), allow_code)))
+
+
+@app.command()
+def init(
+    data: Annotated[Path, Argument(metavar="DATA", help="The table to learn from.")],
+    target: Annotated[str, Option(help="The column to predict.")],
+    out: Annotated[Path, Option(help="The flow to write.")] = Path("flow.yaml"),
+    options: ReadAs = None,
+) -> None:
+    """Write a short flow that suits a table."""
+    from pipelines.starter import starter_flow
+
+    if out.exists():
+        raise Fault(f"{out} already exists. Name another file with --out.")
+    emit(starter_flow(data, target, out.parent, **reading(options)), out)
+    print(f"Next: minerflow run {out}")
+
+
+@app.command()
+def example(
+    name: Annotated[str | None, Argument(help="The example to copy. Leave it out to list them.")] = None,
+    out: Annotated[Path, Option(help="The folder to copy it to.")] = Path(),
+) -> None:
+    """List the packaged examples, or copy one with its data."""
+    from pipelines import examples
+
+    if name is None:
+        print("\n".join(f"{each:14}{about}" for each, about in examples.summaries().items()))
+    else:
+        print(f"Next: minerflow run {examples.copy(name, out)}")
+
+
+@app.command()
+def score(
+    model: ModelFile,
+    data: Annotated[Path, Argument(metavar="DATA", help="The rows to score.")],
+    out: Annotated[Path, Option(help="A .csv or .parquet file.")],
+    keep: Keep = None,
+    reasons: Annotated[int, Option(min=0, help="Name this many inputs that raised each score most.")] = 0,
+    options: ReadAs = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    allow_code: AllowCode = False,
+) -> None:
+    """Score a file with a saved model, and check it for drift."""
+    from nodes.base import Context
+    from pipelines.executors import executor
+    from pipelines.score import score_file
+
+    with progress_bar() as progress, executor(jobs, scheduler) as pool:
+        context = Context(progress=lambda share: progress(data.name, share))
+        score_file(model, data, out, context, pool, keep or [], reasons, allow_code, **reading(options))
+    for title, table in context.tables.items():
+        print(f"{title}\n{table.to_string(index=False, max_rows=LEADERS, na_rep='', float_format='{:.4f}'.format)}\n")
+    for notice in context.notices:
+        print(f"{'Warning' if notice.urgent else 'Note'}: {notice.text}")
+    print(f"Wrote {out}")
+
+
+@app.command()
+def export(
+    model: ModelFile,
+    to: Annotated[str, Option(help="sql for one query, or sas for a DATA step.")] = "sql",
+    dialect: Annotated[str | None, Option(help="The SQL dialect, like duckdb or postgres.")] = None,
+    table: Annotated[str | None, Option(help="The table to score.")] = None,
+    keep: Keep = None,
+    out: OutFile = None,
+) -> None:
+    """Write a saved model as score code."""
+    from pipelines.export import export
+
+    emit(export(model, to, dialect, table, keep or []), out, model)
+
+
+@app.command("import")
+def import_(
+    diagram: Annotated[Path, Argument(metavar="DIAGRAM", help="The XML file from Enterprise Miner.")],
+    out: OutFile = None,
+) -> None:
+    """Turn an Enterprise Miner diagram into a flow."""
+    from pipelines.diagram import import_diagram
+
+    flow, left_out = import_diagram(diagram)
+    emit(flow, out, diagram)
+    for item in left_out:
+        print(f"Not carried over: {item}", file=sys.stderr)
+
+
+@app.command()
+def nodes(type: Annotated[str | None, Argument(help="The node to describe. Leave it out for all.")] = None) -> None:
+    """Print the reference of the nodes and their options."""
+    from pipelines.reference import reference
+
+    emit(reference(type))
+
+
+@app.command()
+def schema(out: OutFile = None) -> None:
+    """Print the JSON Schema of a flow, for completion in an editor."""
+    from pipelines.reference import schema
+
+    emit(schema(), out)
+
+
+@cache_app.command()
+def clear() -> None:
+    """Delete all that the cache holds."""
+    from pipelines.cache import Cache
+
+    cache = Cache()
+    print(f"Freed {cache.sweep(0) / 2**20:,.1f} MB in {cache.folder}")
+
+
+def assignments(texts: list[str] | None) -> dict[str, Any]:
+    from pipelines.flow import assignment
+
+    return dict(map(assignment, texts or []))
+
+
+def reading(texts: list[str] | None) -> dict[str, Any]:
+    from nodes.read.reading import Reading
+    from pipelines.options import given, validated
+
+    return given(validated(Reading, assignments(texts) | {"path": "."}), but="path")
+
+
+def emit(text: str, out: Path | None = None, source: Path | None = None) -> None:
+    """Text that is meant for a file is UTF-8, whatever the console's code page."""
+    data = text.rstrip("\n").encode() + b"\n"
+    if out is None:
+        sys.stdout.write(data.decode()) if sys.stdout.isatty() else sys.stdout.buffer.write(data)
+        return
+    if source and out.exists() and out.samefile(source):
+        raise Fault(f"{out} is the input, and would be overwritten. Give --out another name.")
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        out.write_bytes(data)
+    except OSError as error:
+        raise Fault(f"cannot write {out}: {error.strerror}.") from error
+    print(f"Wrote {out}")
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, float], None]]:
+    if not (sys.stderr.isatty() and sys.stdout.isatty()):
+        yield lambda doing, share: None
+        return
+    from rich import progress
+
+    columns = (
+        progress.BarColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+    )
+    with progress.Progress(*columns, transient=True) as bar:
+        task = bar.add_task("reading", total=1)
+        yield lambda doing, share: bar.update(task, description=doing, completed=min(share, 0.999))
+
+
+def leaderboard(results: "Results") -> None:
+    from rich.cells import cell_len
+
+    with (results.folder / "comparison.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = {row["model"]: row for row in csv.DictReader(file) if row["partition"] == "validation"}
+    select, ranked = results.record["select"], [rows[name] for name in results.record["ranking"] if name in rows]
+    usual = LEADERBOARD if any(row["roc_auc"] for row in ranked) else ("rmse", "mae", "r2")
+    figures = [name for name in dict.fromkeys([select, *usual]) if any(row.get(name) for row in ranked)]
+    width = max((cell_len(row["model"]) for row in ranked[:LEADERS]), default=0) + 2
+    print(f"\n{'Validation':{width}}" + "".join(f"{name:>{max(len(name), 8) + 2}}" for name in figures))
+    for row in ranked[:LEADERS]:
+        cells = (f"{f'{float(row[name]):.4f}' if row[name] else '':>{max(len(name), 8) + 2}}" for name in figures)
+        mark = next((f"  {word}" for word in ("champion", "tie") if row[word] == "true"), "")
+        print(row["model"] + " " * (width - cell_len(row["model"])) + "".join(cells) + mark)
+    print(f"and {len(ranked) - LEADERS} more\n" * (len(ranked) > LEADERS))
+    for sentence in results.record["findings"][:LEADERS]:
+        print(sentence)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="minerflow")
+    except Fault as fault:
+        print(fault, file=sys.stderr)
+        status = 2
+    except SystemExit as end:
+        status = int(end.code or 0)
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)  # at once: after a fault or Ctrl+C, other threads may be in the middle of a long fit
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,137 @@
+"""A results folder: filled all at once or not at all, and never at the cost of a file that no run wrote."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from nodes.faults import Fault
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+RECORD = "run.json"
+ALWAYS = (RECORD, "report.html", "results.xlsx", "counts.csv")
+
+
+@dataclass(frozen=True)
+class Results:
+    """What a run wrote. Each table is read when it is first asked for."""
+
+    folder: Path
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        return json.loads((self.folder / RECORD).read_bytes())
+
+    @property
+    def champion(self) -> str | None:
+        return self.record["champion"]
+
+    @property
+    def notices(self) -> list[str]:
+        return list(dict.fromkeys(notice["text"] for notice in self.record["notices"]))
+
+    @cached_property
+    def comparison(self) -> "pd.DataFrame":
+        return self.table("comparison.csv")
+
+    @cached_property
+    def verdicts(self) -> "pd.DataFrame":
+        return self.table("verdicts.csv")
+
+    @cached_property
+    def predictions(self) -> "pd.DataFrame":
+        return self.table("predictions.parquet")
+
+    @cached_property
+    def partition(self) -> "pd.DataFrame":
+        return self.table("partition.csv")
+
+    @cached_property
+    def counts(self) -> "pd.DataFrame":
+        return self.table("counts.csv")
+
+    def table(self, name: str) -> "pd.DataFrame":
+        """Any .csv or .parquet file among the results, such as a `save` node's."""
+        import pandas as pd
+
+        if name.endswith(".parquet"):
+            return pd.read_parquet(self.folder / name)
+        options = {"keep_default_na": False, "na_values": [""], "float_precision": "round_trip"}
+        return pd.read_csv(self.folder / name, dtype={"model": "str", "level": "str"}, **options)
+
+    def _repr_html_(self) -> str | None:
+        return self.comparison.iloc[:, :17]._repr_html_() if self.champion else None
+
+
+def check_free(folder: Path, names: Collection[str] = ALWAYS, inputs: Collection[str] = ()) -> None:
+    """Refuse a folder where these results would replace a file that no run wrote, or one that this run reads."""
+    if blocked := next((path for path in (folder, *folder.parents) if path.is_file()), None):
+        raise Fault(f'"{blocked}" is a file, so it cannot hold results. Name a folder with --out.')
+    written = _written(folder)
+    for name in names:
+        if (folder / name).exists() and (name not in written or _is_among(folder / name, inputs)):
+            raise Fault(f'the results would replace "{folder / name}". Move it, or name another folder with --out.')
+
+
+@contextmanager
+def filling(folder: Path, inputs: Collection[str]) -> Iterator[Path]:
+    """An empty folder to write in. If all goes well, its files then take the place of the last run's."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder, ignore_cleanup_errors=True) as scratch:
+            new, old = Path(scratch, "new"), Path(scratch, "old")
+            new.mkdir()
+            yield new
+            check_free(folder, sizes(new), inputs)
+            _swap(folder, new, old, inputs)
+    except OSError as error:
+        raise Fault(
+            f'cannot write the results in "{folder}": {error.strerror} ({Path(error.filename or "").name}). '
+            "Close any that are open in another program, or name another folder with --out."
+        ) from error
+
+
+def sizes(folder: Path) -> dict[str, int]:
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.stat().st_size for path in files}
+
+
+def _is_among(path: Path, inputs: Collection[str]) -> bool:
+    return any(path.resolve() == Path(each).resolve() for each in inputs)
+
+
+def _written(folder: Path) -> dict[str, int]:
+    """The files that the last run says it wrote here, and their sizes."""
+    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+        files = Results(folder).record["files"].items()
+        return {RECORD: -1} | {
+            name: size for name, size in files if folder.resolve() in (folder / name).resolve().parents
+        }
+    return {}
+
+
+def _swap(folder: Path, new: Path, old: Path, inputs: Collection[str]) -> None:
+    fresh = sizes(new)
+    stale = [
+        name
+        for name, size in _written(folder).items()
+        if (path := folder / name).is_file()
+        and (name in fresh or (path.stat().st_size == size and not _is_among(path, inputs)))
+    ]
+    moves = [(folder / name, old / name) for name in stale] + [(new / name, folder / name) for name in fresh]
+    try:
+        for source, target in moves:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            source.rename(target)
+    except BaseException:
+        for source, target in reversed(moves):
+            if target.exists() and not source.exists():
+                shutil.move(target, source)
+        raise
