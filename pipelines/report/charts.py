@@ -43,7 +43,11 @@ def _plain(values: Any, digits: int = 5) -> list[Any]:
     known = np.isfinite(values)
     size = int(np.log10(np.abs(values[known]).max(initial=0) or 1))
     rounded = values.round(max(digits - size, 2))
-    return rounded.tolist() if known.all() else np.where(known, rounded.astype(object), None).tolist()
+    return (
+        rounded.tolist()
+        if known.all()
+        else [each if each == each else None for each in np.where(known, rounded, np.nan).tolist()]
+    )
 
 
 def levels_drawn(standings: Standings) -> list[str]:
@@ -54,7 +58,7 @@ def series(standings: Standings) -> dict[str, dict[int, dict[str, Any]]]:
     """The numbers behind the overlays and the slider, by "partition level" and then by model."""
     assessment, levels = standings.assessment, levels_drawn(standings)
     amount = {"amount": assessment.unit} if assessment.unit in assessment.curves else {}
-    wanted = [
+    wanted: list[tuple[pd.DataFrame, dict[str, Any]]] = [
         (assessment.curves, {name: name for name in ("cutoff", "tp", "fp", "fn", "tn", "own")} | amount),
         (assessment.gains, {"depth": "depth", "lift": "cumulative_lift", "captured": "cumulative_captured"}),
         (assessment.gains, {"response": "response"}),
@@ -203,7 +207,7 @@ def _dependence(found: Dependence, outputs: tuple[str, ...], span: list[float]) 
         paint = {"color": colour(index), "size": 5}
         trace = {"x": x, "y": _plain(found.scores[:, index]), "marker": paint, "name": text(name), "hoverinfo": "x+y"}
         data.append(trace | ({"type": "bar"} if found.labels else {"mode": "lines+markers"}))
-    gaps = found.missing if found.missing is not None and len(outputs) == 1 else []  # several would be a thicket
+    gaps: Any = found.missing if found.missing is not None and len(outputs) == 1 else []  # several would be a thicket
     shapes = [
         {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y, "line": {"color": colour(0)}}
         for y in _plain(gaps)

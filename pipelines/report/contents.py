@@ -27,14 +27,14 @@ class Contents:
     def makers(self, model: str) -> list[StepOutcome]:
         """The step that fitted a model, and then the decision that it went through, if any."""
         named = {step.name: step for step in self.outcome.steps}
-        steps = [named[model]]
+        steps = [next(step for step in self.outcome.steps if step.model == model)]
         while steps[0].type == "decision":
             steps.insert(0, named[steps[0].parents[0]])
         return steps
 
     def rescalers(self, model: str) -> list[str]:
         """The nodes above a model that put inputs on another scale while keeping their names."""
-        above, found = {model}, []
+        above, found = {self.makers(model)[0].name}, []
         for step in reversed(self.outcome.steps):
             if step.name in above:
                 above.update(step.parents)
@@ -81,7 +81,7 @@ class Contents:
                 yield from ((words("Did sampling help?"), text) for text in answer.sampling(standings, words))
             for finding in standings.findings():
                 yield finding["model"], answer.verdict(finding, words)
-        if self.leaks and len(self.leaks.sides):
+        if self.leaks:
             yield words("Leaks"), answer.safety(self.leaks, words)[1]
         yield from ((step.name, notice.text) for step in self.outcome.steps for notice in step.notices)
 
@@ -95,7 +95,7 @@ def _stacked(frames: dict[str, pd.DataFrame], key: str) -> pd.DataFrame:
 def contents_of(outcome: Outcome, jobs: int) -> Contents:
     words, table, assessment = Words(outcome.language), outcome.table, outcome.assessment
     if table is None or assessment is None:
-        return Contents(outcome, words, None if table is None else leaks(table), None, None)
+        return Contents(outcome, words, None, None, None)
     folds = next(entrant.folds for entrant in outcome.entrants if entrant.name == assessment.champion)
     explanations = explain(outcome.entrants, assessment.champion, table, outcome.record["seed"], jobs)
     return Contents(outcome, words, leaks(table, folds), Standings(assessment, table.goal), explanations)

@@ -6,10 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from nodes.table import PARTITIONS
 from pipelines.outcome import StepOutcome
 from pipelines.report.layout import Box, Drawing, drawing, shortened
-from pipelines.report.words import Words, is_absent, number
+from pipelines.report.words import Words, number
 
 VARIANTS, ROOM = 4, 50  # lines of counts in a box, and letters in a line
 SPLITS, DEPTH = 8, 4  # of a tree, in its drawing
@@ -40,7 +39,7 @@ def flow(steps: list[StepOutcome], champion: str | None, words: Words) -> Drawin
     boxes = {}
     for index, (node, runs) in enumerate(nodes.items()):
         lines = [*wrap(caption(runs), 40, max_lines=3, placeholder=" …"), *_counts(runs, named, words)]
-        about = {"anchor": f"node-{index}", "name": node, "champion": any(run.name == champion for run in runs)}
+        about = {"anchor": f"node-{index}", "name": node, "champion": any(champion and run.model == champion for run in runs)}
         layer = max(depth[run.name] for run in runs)
         boxes[node] = Box(layer, [], shortened(node, ROOM), [shortened(line, ROOM) for line in lines], about)
     for node, runs in nodes.items():
@@ -58,14 +57,14 @@ def class_counts(step: StepOutcome) -> dict[str, dict[str, int]]:
     counts = defaultdict[str, dict[str, int]](dict)
     if step.counts is not None:
         for partition, level, rows in zip(*(step.counts[key] for key in ("partition", "level", "rows")), strict=True):
-            counts[partition]["" if is_absent(level) else str(level)] = int(rows)
+            counts[partition][level] = int(rows)
     return dict(counts)
 
 
 def count_table(step: StepOutcome) -> dict[str, list[Any]]:
     counts = class_counts(step)
     levels = list(dict.fromkeys(level for side in counts.values() for level in side))
-    table: dict[str, list[Any]] = {"level": levels} if any(levels) else {}
+    table: dict[str, list[Any]] = {"level": levels} if levels[1:] else {}
     return table | {side: [rows.get(level, 0) for level in levels] for side, rows in counts.items()}
 
 
@@ -76,7 +75,7 @@ def _counts(runs: list[StepOutcome], named: dict[str, StepOutcome], words: Words
         before = class_counts(named[run.parents[0]]) if run.parents else {}
         for partition, levels in class_counts(run).items():
             if levels != before.get(partition):
-                label = words.term(partition) if partition in PARTITIONS and run.parents else words("rows")
+                label = words("rows") if partition == "all" else words.term(partition)
                 if len(methods(runs)) > 1 and "method" in run.options:
                     label = str(run.options["method"])
                 lines[label, _levels(levels, words)] = ""

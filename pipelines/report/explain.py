@@ -111,7 +111,9 @@ def explain(entrants: list[Entrant], champion: str, table: Table, seed: int, job
         if entrant.name != champion:
             return importance(entrant.fitted, sample, OTHER_ROWS), []
         found = importance(entrant.fitted, sample, CHAMPION_ROWS)
-        return found, dependence(entrant.fitted, sample, found.table.query("importance > 0")["column"][:DRAWN])
+        strongest = found.table["column"][found.table["importance"] > 0]
+        names = [name for name in strongest if name not in table.with_role("id", "group")]
+        return found, dependence(entrant.fitted, sample, names[:DRAWN])
 
     ordered = sorted((each for each in entrants if each.fitted.needs), key=lambda each: each.name != champion)
     with ThreadPoolExecutor(jobs) as pool:

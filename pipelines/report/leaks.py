@@ -21,7 +21,7 @@ class Leaks:
     crossing_patterns: int  # the same for sets of rows with equal inputs
     independent: bool  # the flow says that equal inputs are different records, which may then cross
     folds: int
-    sides: pd.DataFrame  # empty where there is no partition
+    sides: pd.DataFrame
 
 
 def leaks(table: Table, folds: Sequence[Fitted] = ()) -> Leaks:
@@ -30,7 +30,7 @@ def leaks(table: Table, folds: Sequence[Fitted] = ()) -> Leaks:
     named = [coded(as_read[name])[0][table.origin] for name in as_read.with_role("id", "group")]
     splits = [table.partition, *(fold.partition for fold in folds)]
     sides = []
-    for side in np.unique(table.partition) if table.partitioned else ():
+    for side in np.unique(table.partition):
         here = table.partition == side
         sizes = np.bincount(group[here])
         sides.append(

@@ -37,10 +37,10 @@ def page(contents: Contents) -> bytes:
     scripts = [_plotly()] * bool(figures) + [_resource("report.js")]
     # Only these exact scripts may run, so that no text from the data ever could.
     hashes = " ".join(f"'sha256-{b64encode(sha256(script).digest()).decode()}'" for script in scripts)
-    head, _, rest = body.partition("{policy}")
+    text = body.replace("{policy}", POLICY.format(hashes), 1)  # the first is the template's: it precedes all data
     return b"".join(
         [
-            f'{head}{POLICY.format(hashes)}{rest}\n<script type="application/json" id="numbers">{data}</script>'.encode(),
+            f'{text}\n<script type="application/json" id="numbers">{data}</script>'.encode(),
             *(b"\n<script>" + script + b"</script>" for script in scripts),
             b"\n</body>\n</html>\n",
         ]

@@ -7,7 +7,7 @@ const page = JSON.parse(one("#numbers").textContent);
 const state = { partition: page.partition, level: "0", picked: new Set(page.picked) };
 const INK = "#5b6675", RULE = "#e8ecf1", FAINT = "#cfd5dd";
 const GUIDE = { mode: "lines", hoverinfo: "skip", line: { color: INK, width: 1, dash: "4px,4px" } };
-const PAPER = { halves: [340, 235], thirds: [220, 165] }; // a chart's pixels on A4 or Letter
+const PAPER = { halves: [335, 220], thirds: [215, 165] }; // a chart's pixels on A4 or Letter
 
 // Series
 

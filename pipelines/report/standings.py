@@ -12,7 +12,7 @@ from nodes.assess.assessment import HEADLINE, LOWER_IS_BETTER, Assessment
 from nodes.table import PARTITIONS, Target
 from pipelines.report.words import is_absent
 
-COLOURS = "#1f5fae #d9651a #1a8a5f #b8336a #7a55c7 #b08a00 #1b9db5 #7b4b2a #e377a8 #5b7a1e".split()
+COLOURS = ("#1f5fae", "#d9651a", "#1a8a5f", "#b8336a", "#7a55c7", "#b08a00", "#1b9db5", "#7b4b2a", "#e377a8", "#5b7a1e")
 PICKED = 6  # models that the charts start with in colour
 TILES = {
     "binary": ("roc_auc", "pr_auc", "ks", "recall", "precision", "misclassification"),

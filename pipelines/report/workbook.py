@@ -52,7 +52,7 @@ def _fill(sheet: Any, frame: pd.DataFrame, heading: Any) -> None:
 
 
 def _write_text(sheet: Any, down: int, across: int, text: str, *style: Any) -> None:
-    """Never a formula or a link. XlsxWriter takes a text inside <r> and </r> for its own XML, unless it is in pieces."""
+    """Never a formula or a link. XlsxWriter takes a text in <r> and </r> for its own XML, unless it is in pieces."""
     if text.startswith("<r>"):
         sheet.write_rich_string(down, across, text[0], text[1], text[2:], *style)
     else:
