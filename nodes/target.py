@@ -17,12 +17,22 @@ Prior = float | Mapping[str, float] | None  # the event's share of the populatio
 
 NUMBERED_CLASSES = 20  # a target with more whole numbers than this is an amount
 MOST_CLASSES = 100
+UNKNOWN = ["?", ".", "NA", "N/A", "#N/A", "NaN", "nan", "NULL"]  # beside two other levels, these are no third class
 
 
 def with_target(
-    table: Table, name: str, event: str | None, prior: Prior, context: Context, level: Level | None = None
+    table: Table,
+    name: str,
+    event: str | None,
+    prior: Prior,
+    context: Context,
+    level: Level | None = None,
+    written: Sequence[str] = (),
 ) -> Table:
-    """The table with this column as its target, and without the rows that have no value in it."""
+    """The table with this column as its target, and without the rows that have no value in it.
+
+    `written` are the column's values as its file has them, so that a level read as the number 1 stays "1.0".
+    """
     name = table.find(name, "target")
     if storage(table[name]) == "date":
         raise Fault(f'the target "{name}" holds dates. Derive a number or a class from it with a formula.', "target")
@@ -48,7 +58,10 @@ def with_target(
         context.notice(f'The target "{name}" is interval.')
         return table.but(target=Target(name, "interval"), y=values)
 
-    target = _classes(table, name, [label(value) for value in found.tolist()], event, context)
+    spelt = (
+        {meaning(text): text for text in sorted(written, key=len, reverse=True)} if storage(values) != "text" else {}
+    )
+    target = _classes(table, name, [spelt.get(text, text) for text in map(label, found.tolist())], event, context)
     if level == "binary" and target.kind != "binary":
         raise Fault(f'the target "{name}" has {len(found)} levels, not 2. Name one of them as `event`.', "target")
     column = Column("target", "binary" if target.kind == "binary" else "nominal")
@@ -77,7 +90,10 @@ def find_level(text: str, levels: Sequence[str], option: str) -> str:
 
 
 def _without_gaps(table: Table, name: str, context: Context) -> Table:
-    gaps = pd.isna(table[name])
+    values = table[name]
+    gaps = pd.isna(values)
+    if storage(values) == "text" and len(values.categories.difference(UNKNOWN)) == 2:
+        gaps |= values.isin(UNKNOWN)
     if gaps.all():
         raise Fault(f'no row has a value for the target "{name}". Name another column as `target`.', "target")
     if not gaps.any():

@@ -1,0 +1,82 @@
+"""The result of a query. Nothing is ever committed, and no message holds the password."""
+
+import os
+import re
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from nodes.base import Context
+from nodes.faults import Fault, listed, require
+from nodes.read.sheet import Sheet, blocks_of
+
+PASSWORD = re.compile(r"://[^/:]*:.+@|(password|pwd)(=|%3d)", re.IGNORECASE)
+SELECT = re.compile(r"(\s|\(|--[^\n]*\n|/\*([^*]|\*(?!/))*\*/)*(select|with)\b", re.IGNORECASE)
+FETCHED = 10_000  # rows
+
+
+def open_sqlite(path: Path, query: str | None) -> Sheet:
+    if query is None:
+        with _sqlite(path, "select name from sqlite_master where type in ('table', 'view')") as (_, rows):
+            tables = [name for (name,) in rows]
+        if len(tables) != 1:
+            raise Fault(f"the database has {len(tables)} tables: {listed(tables)}. Give a `query`.", "path")
+        query = 'select * from "{}"'.format(tables[0].replace('"', '""'))
+    return _sheet(partial(_sqlite, path, query), ("query",))
+
+
+def open_database(url: str, query: str, password_env: str | None) -> Sheet:
+    return _sheet(partial(_server, url, query, password_env), ("query", "password_env"))
+
+
+def _sheet(result: Callable[[], AbstractContextManager[Any]], options: tuple[str, ...]) -> Sheet:
+    with result() as (names, _):
+        pass
+
+    def blocks(context: Context) -> Iterator[pa.Table]:
+        with result() as (_, rows):
+            yield from blocks_of(rows, len(names))
+
+    return Sheet(names, blocks, options)
+
+
+@contextmanager
+def _sqlite(path: Path, query: str) -> Iterator[Any]:
+    try:
+        with closing(sqlite3.connect(path, check_same_thread=False)) as connection:
+            connection.execute("pragma query_only = on")
+            rows = connection.execute(query)
+            yield [column[0] for column in rows.description], rows
+    except sqlite3.Error as error:
+        raise Fault(f"the database answered: {error}.", "query") from error
+
+
+@contextmanager
+def _server(url: str, query: str, password_env: str | None) -> Iterator[Any]:
+    sql = require("sqlalchemy", "database")
+    password = os.environ.get(password_env) if password_env else None
+    if password_env and password is None:
+        raise Fault(f"the environment variable {password_env} is not set. Put the password in it.", "password_env")
+    try:
+        address = sql.make_url(url).set(password=password)
+    except (sql.exc.ArgumentError, ValueError):
+        raise Fault("`url` must look like postgresql://user@host/database.", "url") from None
+    if address.get_backend_name() == "sqlite" and not Path(address.database or "").is_file():
+        raise Fault("there is no such SQLite file. Give it as `path`, which starts from the flow's folder.", "url")
+    try:
+        with sql.create_engine(address, poolclass=sql.NullPool).connect() as connection:
+            streaming = connection.execution_options(yield_per=FETCHED, no_parameters=True)
+            with streaming.exec_driver_sql(query) as rows:
+                yield list(rows.keys()), rows
+    except ImportError as error:
+        raise Fault(f"this database needs its driver, {error.name}. Install it with pip.", "url") from None
+    except sql.exc.SQLAlchemyError as error:
+        answer = " ".join(str(getattr(error, "orig", error)).split())
+        raise Fault(
+            f"the database answered: {answer.replace(password, '***') if password else answer}", "url"
+        ) from None
