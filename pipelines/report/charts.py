@@ -200,24 +200,22 @@ def dependence(explanations: Explanations) -> list[Chart]:
 
 
 def _dependence(found: Dependence, outputs: tuple[str, ...], span: list[float]) -> Chart:
-    labels = {str(index): text(shortened(str(value), 14)) for index, value in enumerate(found.values)}
-    x = list(labels) if found.labels else found.values
-    data = []
-    for index, name in enumerate(outputs):
-        paint = {"color": colour(index), "size": 5}
-        trace = {"x": x, "y": _plain(found.scores[:, index]), "marker": paint, "name": text(name), "hoverinfo": "x+y"}
-        data.append(trace | ({"type": "bar"} if found.labels else {"mode": "lines+markers"}))
-    gaps: Any = found.missing if found.missing is not None and len(outputs) == 1 else []  # several would be a thicket
-    shapes = [
-        {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y, "line": {"color": colour(0)}}
-        for y in _plain(gaps)
+    """A line along a number; for levels, bars that lie flat so that their names can be read."""
+    given, score = "yx" if found.labels else "xy"
+    # Levels are placed by position, so that two that read alike, or read as numbers, stay apart.
+    names = {str(index): text(shortened(str(value), 18)) for index, value in enumerate(found.values)}
+    levels = {"type": "category", "labelalias": names, "dtick": 1, "categoryorder": "total ascending"}
+    style = {"type": "bar", "orientation": "h"} if found.labels else {"mode": "lines+markers"}
+    data = [
+        style
+        | {given: list(names) if found.labels else found.values, score: _plain(found.scores[:, index])}
+        | {"marker": {"color": colour(index), "size": 5}, "hoverinfo": "x+y"}
+        for index in range(len(outputs))
     ]
-    layout = {
-        # Levels are placed by position, so that two that read alike, or read as numbers, stay apart and in order.
-        "xaxis": {"type": "category", "labelalias": labels} if found.labels else {},
-        "yaxis": {"range": span},
-        "shapes": shapes,
-    }
+    layout: dict[str, Any] = {f"{given}axis": levels if found.labels else {}, f"{score}axis": {"range": span}}
+    if found.missing is not None and len(outputs) == 1:  # a line for each of several outputs would be a thicket
+        across = {f"{given}ref": "paper", f"{given}0": 0, f"{given}1": 1}
+        layout["shapes"] = [{"type": "line"} | across | {f"{score}{end}": _plain(found.missing)[0] for end in "01"}]
     key = {name: colour(index) for index, name in enumerate(outputs)} if len(outputs) > 1 else {}
     return Chart(found.column, "", {"data": data, "layout": layout}, key)
 

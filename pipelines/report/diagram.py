@@ -6,11 +6,12 @@ from typing import Any
 
 import pandas as pd
 
+from nodes.registry import node_class
 from pipelines.outcome import StepOutcome
 from pipelines.report.layout import Box, Drawing, drawing, shortened
 from pipelines.report.words import Words, number
 
-VARIANTS, ROOM = 4, 50  # lines of counts in a box, and letters in a line
+VARIANTS, ROOM = 5, 50  # lines of counts in a box, and letters in a line
 SPLITS, DEPTH = 8, 4  # of a tree, in its drawing
 
 
@@ -21,8 +22,13 @@ def by_node(steps: list[StepOutcome]) -> dict[str, list[StepOutcome]]:
     return dict(nodes)
 
 
+def method(step: StepOutcome) -> str | None:
+    field = node_class(step.type).model_fields.get("method")
+    return step.options.get("method", field.default) if field else None
+
+
 def methods(steps: list[StepOutcome]) -> list[str]:
-    return list(dict.fromkeys(str(step.options["method"]) for step in steps if "method" in step.options))
+    return list(dict.fromkeys(filter(None, map(method, steps))))
 
 
 def caption(runs: list[StepOutcome]) -> str:
@@ -39,7 +45,11 @@ def flow(steps: list[StepOutcome], champion: str | None, words: Words) -> Drawin
     boxes = {}
     for index, (node, runs) in enumerate(nodes.items()):
         lines = [*wrap(caption(runs), 40, max_lines=3, placeholder=" …"), *_counts(runs, named, words)]
-        about = {"anchor": f"node-{index}", "name": node, "champion": any(champion and run.model == champion for run in runs)}
+        about = {
+            "anchor": f"node-{index}",
+            "name": node,
+            "champion": any(champion and run.model == champion for run in runs),
+        }
         layer = max(depth[run.name] for run in runs)
         boxes[node] = Box(layer, [], shortened(node, ROOM), [shortened(line, ROOM) for line in lines], about)
     for node, runs in nodes.items():
@@ -76,11 +86,13 @@ def _counts(runs: list[StepOutcome], named: dict[str, StepOutcome], words: Words
         for partition, levels in class_counts(run).items():
             if levels != before.get(partition):
                 label = words("rows") if partition == "all" else words.term(partition)
-                if len(methods(runs)) > 1 and "method" in run.options:
-                    label = str(run.options["method"])
+                if len(methods(runs)) > 1 and partition == "train":
+                    label = method(run) or label
                 lines[label, _levels(levels, words)] = ""
     texts = [f"{label}  {levels}" for label, levels in lines]
-    return texts if len(texts) <= VARIANTS else [*texts[:3], words("and {count} more", count=len(texts) - 3)]
+    return (
+        texts if len(texts) <= VARIANTS else [*texts[:VARIANTS], words("and {count} more", count=len(texts) - VARIANTS)]
+    )
 
 
 def _levels(levels: dict[str, int], words: Words) -> str:

@@ -1,9 +1,9 @@
 """report.html: one file, with its script and styles inside, that may reach nothing outside itself."""
 
 import json
+import math
 import re
 from base64 import b64encode
-from functools import partial
 from hashlib import sha256
 from importlib.resources import files
 from importlib.util import find_spec
@@ -58,8 +58,9 @@ def _plotly() -> bytes:
     return (Path(spec.origin).parent / "package_data" / "plotly.min.js").read_bytes().replace(b"\r\n", b"\n")
 
 
-def _yaml(data: Any, **style: Any) -> str:
-    return yaml.safe_dump(data, allow_unicode=True, sort_keys=False, width=10_000, **style)
+def _inline(options: dict[str, Any]) -> str:
+    """A mapping as one line of YAML, without its braces."""
+    return yaml.safe_dump(options, allow_unicode=True, sort_keys=False, width=math.inf, default_flow_style=True)[1:-2]
 
 
 def _styled_name(name: str) -> Markup:
@@ -92,8 +93,7 @@ def _body(contents: Contents, figures: list[dict[str, Any]]) -> str:
         "styled": _styled_name,
         "shown": tables.shown,
         "only": tables.only,
-        "yaml": partial(_yaml, default_flow_style=None),
-        "inline": lambda options: _yaml(options, default_flow_style=True)[1:-2],
+        "inline": _inline,
     }
     steps = contents.outcome.steps
     environment.globals |= vars(contents) | {

@@ -82,7 +82,7 @@ function draw(element, [width, height] = [element.clientWidth, element.clientHei
       margin: { l: 10, r: 14, t: 8, b: 10 }, showlegend: false, hovermode: "closest",
       hoverlabel: { bgcolor: "#fff", font: { color: "#1b2430", size: 12 } },
       xaxis: { ...axis, title }, yaxis: { ...axis, title },
-      shapedefaults: { opacity: 1, line: { width: 1.2, dash: "4px,4px" } },
+      shapedefaults: { opacity: 1, line: { color: INK, width: 1.2, dash: "4px,4px" } },
     },
   };
   const layout = { ...structuredClone(figure.layout), template, width, height };
@@ -175,7 +175,7 @@ function sort(heading) {
   const was = heading.getAttribute("aria-sort");
   const rising = was ? was === "descending" : !numeric || "lower" in heading.dataset;
   const key = ({ cells: { [column]: cell } }) => cell.dataset.value ?? cell.textContent;
-  const number = (row) => parseFloat(key(row).replaceAll(",", "").replace("∞", "Infinity"));
+  const number = (row) => parseFloat(key(row).replace(/[,<]/g, "").replace("∞", "Infinity"));
   const order = (a, b) => {
     const [x, y] = [number(a), number(b)], sign = rising ? 1 : -1;
     return numeric ? isNaN(x) - isNaN(y) || sign * (x - y) : sign * key(a).localeCompare(key(b), undefined, { numeric: true });

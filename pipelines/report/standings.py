@@ -102,6 +102,12 @@ class Standings:
             grid[remedy][learner].append(self.named[name])
         return grid if len(grid) > 1 else {}
 
+    def merit(self, models: list[Model], side: str) -> float:
+        """The share of all models that the best of these beats or equals; 0 where it has no figure."""
+        sign = -1 if self.is_loss(self.select) else 1
+        every = sign * np.array([model.figures[side][self.select] for model in self.models])
+        return round(max((float(np.mean(every <= every[model.index])) for model in models), default=0), 2)
+
     def verdicts(self) -> dict[str, str]:
         """Each remedied model's verdict on the figure that chose the champion, where there is one."""
         verdicts = self.assessment.verdicts

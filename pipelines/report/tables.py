@@ -88,6 +88,8 @@ def shown(table: Columns, words: Words, first: int | None = None) -> Shown:
 def _cells(name: str, values: list[Any], numeric: bool, words: Words) -> list[str]:
     if name in TERMS and not numeric:
         return [words.term(value) for value in values]
+    if name in ("p_value", "p-value") and numeric:
+        return [ABSENT if is_absent(value) else "<0.0001" if value < 1e-4 else f"{value:.4f}" for value in values]
     if name.endswith(SHARES) and numeric:
         return [percent(value) for value in values]
     numbers = [value for value in values if is_number(value) and not is_absent(value)]
