@@ -51,9 +51,11 @@ class Assess(Node):
         "The validation figure that picks the champion. Left out, it is cost or profit where the flow states them; "
         "otherwise roc_auc, or log_loss for a multiclass target, or rmse for an interval one.",
     )
-    segments: list[str] = option([], "Source columns for whose values the figures are also given.", names="column")
+    segments: list[str] = option(
+        [], "Columns of the source or of a formula, for whose values the figures are also given.", names="column"
+    )
     tolerance: float = option(
-        0.01, "A remedy that moves a figure by less than this share of its value is a tie.", ge=0, lt=1
+        0.01, "A remedy is a tie unless it clearly moves a figure by more than this share of its value.", ge=0, lt=1
     )
 
     def run(self, context: Context, entrants: list[Entrant], table: Table) -> Assessment:

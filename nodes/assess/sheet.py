@@ -100,16 +100,16 @@ def _shared_weight(entrants: list[Entrant], table: Table, context: Context) -> n
 
 
 def _segment_codes(name: str, table: Table) -> tuple[str, np.ndarray, list[str]]:
-    """A source column's name, each row's segment, and the segments in order."""
-    name = find(name, table.raw.columns, "source column", "segments")
+    """A column's name, each row's segment, and the segments in order. A source column counts as it was read."""
+    name = find(name, dict.fromkeys([*table.raw, *table.frame]), option="segments")
     if name in table.with_role("id", "group"):
         raise Fault(f'"{name}" identifies records, which must not appear in results. Name another column.', "segments")
-    codes, values = coded(values_of(table.raw, name)[table.origin])
+    codes, values = coded(values_of(table.raw, name)[table.origin] if name in table.raw else table[name])
     present = values[np.unique(codes[codes >= 0])].sort_values()
     if len(present) > MOST_SEGMENTS:
         raise Fault(
             f'"{name}" has {len(present):,} values, and segments can have {MOST_SEGMENTS} at most. '
-            "Name a column with fewer, such as a band of this one.",
+            "Name a column with fewer, or make bands of this one in a formula node.",
             "segments",
         )
     labels = [f"{value:.15g}" for value in present] if present.dtype.kind == "f" else list(present.astype(str))

@@ -12,6 +12,8 @@ from nodes.model.fitted import Entrant
 UNBOUNDED = {"r2", "mcc", "cost", "profit"}
 POSITIVE = {"brier", "log_loss", "rmse", "mae", "lift_10"}  # the other figures are shares
 RANKING = {"roc_auc": "AUC", "pr_auc": "average precision"}
+VERDICTS: dict[float, str] = {1: "better", 0: "tie", -1: "worse"}
+CHANGES = {1: "raised", 0: "kept", -1: "lowered"}
 
 
 def interval(measured: Measured, metric: str) -> tuple[float, float]:
@@ -43,7 +45,7 @@ def differences(validation: dict[str, Measured], champion: str, metric: str) -> 
     for name, measured in validation.items():
         if name != champion:
             paired = _paired(measured, measured.figures[metric] - best.figures[metric], len(validation) - 1)
-            tie = not (_clear(paired) or math.isnan(paired["difference"]))
+            tie = not (_side(paired) or math.isnan(paired["difference"]))
             rows.append({"model": name, "metric": metric} | paired | {"tie": tie})
     return rows
 
@@ -61,20 +63,22 @@ def judge(
         share = _share(remedied)
         figures = {metric: (remedied.figures[metric], plain.figures[metric]) for metric in RANKING}
         figures["recall"] = remedied.equal_recall(share), plain.equal_recall(share)
-        if unit in remedied.figures and unit in plain.figures:
+        if unit:
             figures[unit] = remedied.figures[unit], plain.figures[unit]
-        said, names = {}, {"model": entrant.name, "baseline": baseline}
+        said, moved, names = {}, set(), {"model": entrant.name, "baseline": baseline}
         for metric, (after, before) in figures.items():
-            paired = _paired(remedied, after - before, len(pairs) * len(figures))
-            matters = _clear(paired) and abs(paired["difference"]) >= tolerance * abs(before[0])
-            said[metric] = "tie" if not matters else "better" if signed(metric, paired["difference"]) > 0 else "worse"
+            paired, trifle = _paired(remedied, after - before, len(pairs) * len(figures)), tolerance * abs(before[0])
+            # The whole interval must pass the tolerance: merely fitting a model again can move it by about that much.
+            said[metric] = VERDICTS[signed(metric, _side(paired, trifle))]
             verdicts.append(names | {"metric": metric} | paired | {"verdict": said[metric]})
+            if abs(paired["difference"]) > trifle:
+                moved.add(metric)
         ranking = {said[metric] for metric in RANKING} - {"tie"}
-        rise = remedied["recall"] - plain["recall"]
+        rise = _paired(remedied, remedied.figures["recall"] - plain.figures["recall"], 1)
         facts = names | {
             "learner": entrant.learner,
             "remedy": entrant.remedy,
-            "change": "raised" if rise >= 0.01 else "lowered" if rise <= -0.01 else "kept",
+            "change": CHANGES[_side(rise, tolerance * plain["recall"])],
             "at_cutoff": said["recall"],
             "equal_recall": figures["recall"][0][0],
             "baseline_equal_recall": figures["recall"][1][0],
@@ -84,7 +88,7 @@ def judge(
         }
         for metric in ("recall", *RANKING):
             facts |= {metric: remedied[metric], f"baseline_{metric}": plain[metric]}
-        findings.append(facts | {"sentence": sentence(facts, unit)})
+        findings.append(facts | {"sentence": _sentence(facts, moved, unit)})
     return verdicts, findings
 
 
@@ -95,28 +99,32 @@ def _share(remedied: Measured) -> float:
     return remedied["flagged"] if 0 < remedied["flagged"] < 1 else remedied["event_rate"]
 
 
-def sentence(facts: Piece, unit: str | None) -> str:
+def _sentence(facts: Piece, moved: set[str], unit: str | None) -> str:
+    """`moved` are the figures that differ by more than the tolerance, if perhaps only by chance."""
     start = f"For {facts['learner']}, {facts['remedy']}"
     if not facts["enough"]:
         return f"{start} cannot be judged: the validation rows hold too few records of a class."
-    change, verdict = facts["change"], facts["at_cutoff"]
-    text = f"{start} {change} recall from {facts['baseline_recall']:.2f} to {facts['recall']:.2f}"
-    if change == "kept":
-        text = f"{start} left recall at about {facts['recall']:.2f}"
+
+    def told(verdict: str, *metrics: str | None) -> str:
+        return verdict if verdict != "tie" else "not clearly different" if moved & {*metrics} else "unchanged"
+
+    change, verdict, reached = facts["change"], facts["at_cutoff"], facts["baseline_equal_recall"]
+    span = f"{facts['baseline_recall']:.2f} to {facts['recall']:.2f}"
+    text = f"made no clear change to recall ({span})" if change == "kept" else f"{change} recall from {span}"
     if verdict != "tie":
         joint = "and" if (change, verdict) in (("raised", "better"), ("lowered", "worse")) else "but"
         text += f", {joint} at an equally chosen cutoff it does {verdict} "
-        text += f"({facts['equal_recall']:.3f} against {facts['baseline_equal_recall']:.3f})"
+        text += f"({facts['equal_recall']:.3f} against {reached:.3f})"
     elif change != "kept":
-        text += f", but moving the plain model's cutoff does about the same ({facts['baseline_equal_recall']:.2f})"
-    if facts["ranking"] == "tie":
-        text += "; ranking is unchanged"
-    else:
-        moves = (f"{name} {facts[f'baseline_{key}']:.3f} to {facts[key]:.3f}" for key, name in RANKING.items())
-        text += f"; ranking is {facts['ranking']} ({', '.join(moves)})"
-    if facts["amounts"]:
-        text += f"; {unit} is {'unchanged' if facts['amounts'] == 'tie' else facts['amounts']}"
-    return text + "."
+        outcome = f"gives {reached:.2f}, which is not clearly different" if "recall" in moved else "does the same"
+        text += f", but moving the plain model's cutoff {outcome}"
+    text += f"; ranking is {told(facts['ranking'], *RANKING)}"
+    moves = [f"{RANKING[key]} {facts[f'baseline_{key}']:.3f} to {facts[key]:.3f}" for key in RANKING if key in moved]
+    if moves:
+        text += f" ({', '.join(moves)})"
+    if unit:
+        text += f"; {unit} is {told(facts['amounts'], unit)}"
+    return f"{start} {text}."
 
 
 def _paired(measured: Measured, difference: np.ndarray, comparisons: int) -> Piece:
@@ -124,6 +132,6 @@ def _paired(measured: Measured, difference: np.ndarray, comparisons: int) -> Pie
     return {"difference": float(difference[0]), "low": difference[0] - margin, "high": difference[0] + margin}
 
 
-def _clear(paired: Piece) -> bool:
-    """Whether the interval leaves out zero, by more than rounding could."""
-    return bool(paired["low"] > 1e-12 or paired["high"] < -1e-12)
+def _side(paired: Piece, beyond: float = 0) -> int:
+    """1 or -1 if the whole interval lies this far to one side of zero, by more than rounding could put it. Else 0."""
+    return int(paired["low"] > beyond + 1e-12) - int(paired["high"] < -beyond - 1e-12)

@@ -81,7 +81,7 @@ def test_a_remedy_that_only_moves_the_cutoff_is_a_tie():
     ]
     assert found.findings["sentence"][0] == (
         f"For regression, SMOTE raised recall from {before:.2f} to {after:.2f}, "
-        f"but moving the plain model's cutoff does about the same ({after:.2f}); ranking is unchanged."
+        "but moving the plain model's cutoff does the same; ranking is unchanged."
     )
 
 
@@ -103,6 +103,14 @@ def test_a_sure_but_trifling_difference_is_a_tie():
     )
     assert by_default["low"] > 0
     assert (by_default["verdict"], strict["verdict"]) == ("tie", "better")
+
+
+def test_a_difference_that_may_be_chance_is_not_called_no_difference():
+    y, margin = risks(150)
+    noise = np.random.default_rng(1).normal(size=(2, 150))
+    finding = remedied(rows_of(y), *logistic(margin + noise), cutoff=0.15).findings.iloc[0]
+    assert (finding["ranking"], finding["change"]) == ("tie", "raised")
+    assert "ranking is not clearly different (AUC" in finding["sentence"]
 
 
 def test_more_comparisons_widen_each_interval():
