@@ -82,7 +82,9 @@ def _read(archive: zipfile.ZipFile) -> SavedModel:
 
     content = json.loads(document, object_hook=restored)
     del content["format"]
-    target = {key: tuple(value) if isinstance(value, list) else value for key, value in content["target"].items()}
+    target: State = {
+        key: tuple(value) if isinstance(value, list) else value for key, value in content["target"].items()
+    }
     return SavedModel(**content | {"target": Target(**target)})
 
 

@@ -36,7 +36,7 @@ def score_file(
     """Write the scores of a file's rows. Only this process touches the files; the pool is sent chunks."""
     out = Path(out)
     for what, path in {"data": data, "model": model_path}.items():
-        if out.exists() and Path(path).exists() and out.samefile(path):
+        if out.resolve().exists() and Path(path).exists() and out.resolve().samefile(path):
             raise Fault(f"{out} is the {what} file, and would be overwritten. Give --out another name.")
     if reasons < 0:
         raise Fault("--reasons cannot be below 0.")
@@ -63,17 +63,13 @@ def _in_order(
     pool: Executor, model: SavedModel, work: Callable[..., Any], chunks: Iterator[pd.DataFrame]
 ) -> Iterator[Any]:
     """Keep the pool busy, and no more chunks in memory than that takes."""
-    sent, waiting = pool.submit(partial(_same, model)), deque[Future[Any]]()  # so that the model travels once
+    sent, waiting = pool.share(model), deque[Future[Any]]()
     for chunk in chunks:
         waiting.append(pool.submit(work, sent, chunk))
         while waiting and (len(waiting) > pool.width or waiting[0].done()):
             yield waiting.popleft().result()
     while waiting:
         yield waiting.popleft().result()
-
-
-def _same(model: SavedModel) -> SavedModel:
-    return model
 
 
 class LoadedModel:

@@ -34,7 +34,7 @@ def level_profile(sample: Values, every: Values) -> State:
 
 def gap_profile(x: Values) -> State:
     """Only whether the value is there: dates move on by nature, and free text must not be kept."""
-    present = np.sort(x[~np.isnat(x)]) if storage(x) == "date" else []
+    present = np.sort(x[~np.isnat(x)]) if storage(x) == "date" else x[:0]
     return _counted({"typical": str(present[len(present) // 2]) if len(present) else None}, x)
 
 

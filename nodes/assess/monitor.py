@@ -13,6 +13,7 @@ from nodes.base import Context
 from nodes.expression import Values, assign, coded, values_of
 from nodes.faults import Fault, listed
 from nodes.read.labels import label
+from nodes.read.numbers import MARKS
 from nodes.table import Target
 from nodes.target import encode
 
@@ -75,7 +76,9 @@ def sight(
         else:
             y = encode(model.target, actual)
             known = y >= 0 if model.target.levels else ~np.isnan(y)
-            found.unmatched = Strangers.among(actual, ~known & ~pd.isna(actual))
+            found.unmatched = Strangers.among(
+                actual, ~known & ~pd.isna(actual) & ~pd.Series(actual).isin(MARKS).to_numpy()
+            )
             lots = pd.util.hash_array(chunk.index.to_numpy()).astype(np.uint32)
             found.judged = [each[known] for each in (lots, y, scores, predicted)]
     return found, gaps + 2 * strangers
@@ -126,8 +129,8 @@ class Monitor:
         for name in filter(self.total.unseen.get, self.model.profiles):
             unseen = self.total.unseen[name]
             context.notice(
-                f'"{name}" has a level that training never saw in {unseen.rows:,} rows, such as {unseen}. They are '
-                "scored with its rare levels, or else as its commonest, and have U in _WARN_."
+                f'"{name}" has a level that training never saw in {unseen.rows:,} rows, such as {unseen}. They have '
+                "U in _WARN_, and count among its other levels, or as its commonest if the model pools none."
             )
         self._fit(context)
 

@@ -39,6 +39,8 @@ def saved_models(entrants: Sequence[Entrant], table: Table, reading: State | Non
     needed = set().union(*(entrant.fitted.needs for entrant in entrants))
     profiles = {name: _profile(table, name, sample, every) for name in needed}
     target_recipe, target_needs = prune(table.recipe, [table.goal.name])
+    # As text, a label of any kind can be read and reported, where a number column would stop the scoring.
+    labels: dict[str, Storage] = {table.goal.name: "text"} if table.goal.levels and not target_recipe else {}
     # A model scores its own training rows more sharply than any others, so those would be a false reference.
     unseen = np.flatnonzero(table.partition == Part.VALIDATION)
     scored = unseen if len(unseen) else train
@@ -52,13 +54,22 @@ def saved_models(entrants: Sequence[Entrant], table: Table, reading: State | Non
             decision=entrant.fitted.decision,
             ids=[name for name in table.with_role("id") if name in stored],
             profiles={name: profiles[name] for name in stored if name in entrant.fitted.needs},
-            score_profiles=[drift.number_profile(x) for x in np.atleast_2d(entrant.fitted.scores[scored].T)],
-            target_needs={name: stored[name] for name in stored if name in target_needs},
+            score_profiles=[drift.number_profile(x) for x in np.atleast_2d(_reference(entrant, scored).T)],
+            target_needs={name: stored[name] for name in stored if name in target_needs} | labels,
             target_recipe=target_recipe,
             reading=reading or {},
         )
         for entrant in entrants
     }
+
+
+def _reference(entrant: Entrant, rows: np.ndarray) -> np.ndarray:
+    """These rows' scores; under cross-validation, from the folds that left them out."""
+    scores = entrant.fitted.scores[rows]
+    for fold in entrant.folds:
+        left_out = fold.partition[rows] == Part.VALIDATION
+        scores[left_out] = fold.scores[rows[left_out]]
+    return scores
 
 
 def _population(table: Table) -> np.ndarray:

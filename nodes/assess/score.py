@@ -1,5 +1,3 @@
-from typing import ClassVar
-
 import pandas as pd
 
 from nodes.assess.saved import SavedModel
@@ -14,8 +12,8 @@ class Score(Reading, Node):
     It shows how far the data has drifted from training, and the fit statistics if the data has the target.
     """
 
-    takes: ClassVar = "model"
-    gives: ClassVar = "nothing"
+    takes = "model"
+    gives = "nothing"
 
     file: str = option("scores.csv", "A file name ending in .csv or .parquet.", pattern=r"^[^/\\:]+\.(csv|parquet)$")
     keep: list[str] = option([], "Columns of the new data to write beside its ids.")

@@ -17,6 +17,7 @@ from nodes.expression import Values, pick
 from nodes.faults import Fault, listed
 from nodes.model.predictor import predict
 from nodes.read.reading import Reading
+from nodes.table import Storage
 
 WARNING, POINTS = "_WARN_", "SCORECARD_POINTS"
 WARNINGS = (None, "M", "U", "MU")  # by 1 for a missing input plus 2 for an unseen level
@@ -65,9 +66,9 @@ def scored(
     `mapper(work, chunks)` yields `work(model, chunk)` for each chunk, in order, wherever it chooses to run them.
     """
     kept, wanted = passed_on(model, keep), {name.casefold() for name in keep}
-    storage = dict.fromkeys(kept, "text") | model.target_needs | model.needs
+    storage: dict[str, Storage | None] = {**dict.fromkeys(kept), **model.target_needs, **model.needs}
     optional = [name for name in storage if name not in model.needs and name.casefold() not in wanted]
-    chunks = reading.chunks(context, storage, optional)
+    chunks = reading.chunks(context, storage, optional, model.reading)
     work, monitor = partial(_score, kept=kept, reasons=reasons), Monitor(model)
     for frame, sighting in mapper(work, chunks) if mapper else (work(model, chunk) for chunk in chunks):
         monitor.add(sighting)

@@ -1,8 +1,11 @@
 """A saved model as terms: from source columns, through preparation and the learner, to the decision."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import pyarrow as pa
 
 from nodes.assess.saved import SavedModel
 from nodes.assess.scoring import POINTS, WARNING, Headings, passed_on, refuse_clashes
@@ -10,6 +13,8 @@ from nodes.base import State
 from nodes.expression import Expression
 from nodes.faults import Fault
 from nodes.model.predictor import FLOOR, member_column
+from nodes.read.numbers import numbers
+from nodes.table import Storage
 from pipelines.export.formula import Formula
 from pipelines.export.terms import Program, Term, Test, case, constant, total
 from pipelines.export.trees import tree_sums
@@ -27,7 +32,7 @@ class Description:
 
 def describe(model: SavedModel, keep: Sequence[str]) -> Description:
     program, headings, levels = Program(), Headings.of(model), model.target.levels
-    raw = {name: program.name(("input", name, kind)) for name, kind in model.needs.items()}
+    raw = {name: _input(program, name, kind, model.reading.get("missing", [])) for name, kind in model.needs.items()}
     scores, margins = _predict(program, model.predictor, raw)
     by_level = [("subtract", 1.0, scores[0]), *scores] if model.target.kind == "binary" else scores
     results = {name: by_level[place] for name, place in headings.scores.items()}
@@ -42,6 +47,16 @@ def describe(model: SavedModel, keep: Sequence[str]) -> Description:
     kept = passed_on(model, keep)
     refuse_clashes(kept, results)
     return Description(program, kept, results)
+
+
+def _input(program: Program, name: str, kind: Storage, missing: list[str]) -> Term:
+    """A source column as the reader gives it: text is trimmed, and blanks and `missing` values are gaps."""
+    x = program.name(("input", name, kind))
+    if kind == "text":
+        x = program.name(("trim", x))
+        return program.name(case([(("in", x, "", *missing), None)], x))
+    stated = [value for value in numbers(pa.array(missing, pa.string()), ".").tolist() if math.isfinite(value)]
+    return program.name(case([(("in", x, *stated), None)], x)) if stated and kind == "number" else x
 
 
 def _term(program: Program, expression: Expression, scope: Scope) -> Term:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -37,7 +38,7 @@ COMPARISONS = {
     exp.NEQ: (("<>", False), ("=", False)),
 }
 GUARDED = (exp.Column, exp.Div, exp.Pow, exp.Ln, exp.Log, exp.Sqrt, exp.Mod)  # a database would stop on bad values
-Node = exp.Expression
+Node: TypeAlias = Any  # sqlglot's base class differs from version to version
 
 
 class Formula:
@@ -52,7 +53,7 @@ class Formula:
         except sqlglot.errors.SqlglotError as error:
             raise Fault(f"cannot export the formula `{text}`. Write it in plainer SQL.") from error
 
-    def term(self, node: Node | None) -> Term:
+    def term(self, node: Node) -> Term:
         if node is None:
             return None
         node = node.unnest()
@@ -120,8 +121,12 @@ class Formula:
         if kind in OF_OTHER and given == {"this"}:
             return OF_OTHER[kind], self.term(node.this)
         if isinstance(node, exp.Left | exp.Substring):
-            start, length = (1.0, node.expression) if kind is exp.Left else map(node.args.get, ("start", "length"))
-            places = [self.term(each) if isinstance(each, Node) else each for each in (start, length)]
+            start, length = (
+                (exp.Literal.number(1), node.expression)
+                if kind is exp.Left
+                else map(node.args.get, ("start", "length"))
+            )
+            places = [self.term(start), self.term(length)]
             if all(isinstance(place, float) and place >= 1 for place in places):
                 return "substring", self.term(node.this), *places
             return None
@@ -140,8 +145,7 @@ class Formula:
             case exp.Ceil():
                 return _negated(("floor", _negated(x)))
             case exp.Log():
-                base = program.defined("log", x) if more else math.log(10)
-                return program.defined("divide", program.defined("log", more[0] if more else x), base)
+                return "divide", program.defined("log", more[0]), math.log(x)
             case exp.Mod():
                 return "subtract", x, ("multiply", more[0], self._whole(program.defined("divide", x, more[0]), 0.0))
         scale = program.name(program.defined("power", 10.0, *more)) if more else 1.0
@@ -155,7 +159,7 @@ class Formula:
     def _days(self, node: Node) -> Term:
         if node.find(exp.Column):
             return "days", self.term(node)
-        since = f"date_diff('day', DATE '1970-01-01', CAST({node.sql('duckdb')} AS TIMESTAMP))"
+        since = f"date_diff('day', DATE '1970-01-01', CAST({_text(node)} AS TIMESTAMP))"
         return float(evaluate(result_of(self.blank, since)[0], self.blank)[0])
 
     def _left_to_database(self, node: Node) -> Term:
@@ -167,13 +171,25 @@ class Formula:
             terms.append(self.program.name(self.term(part)))
             return exp.column(f"t{len(terms) - 1}")
 
-        text = node.transform(set_aside).sql("duckdb")
+        tree = node.transform(set_aside)
+        for division in list(tree.find_all(exp.IntDiv)):
+            division.set("expression", exp.Nullif(this=division.expression, expression=exp.Literal.number(0)))
+        text = tree.sql("duckdb")
         if self._typed(node)[1]:
             text = f"CASE WHEN {text} THEN 1 WHEN NOT ({text}) THEN 0 END"
-        return "sql", text, self._storage(node), *terms
+        return "duckdb" if any(map(self._peculiar, node.walk())) else "sql", text, self._storage(node), *terms
+
+    def _peculiar(self, node: Node) -> bool:
+        """Whether other databases would run it and answer otherwise: they write 1.0 as 1, and cannot count backwards."""
+        if isinstance(node, exp.Substring):
+            return not isinstance(node.args.get("start"), exp.Literal)
+        joins = isinstance(node, exp.DPipe | exp.Concat | exp.Cast) and self._storage(node) == "text"
+        return joins and any(
+            part.find(exp.Column) and self._storage(part) != "text" for part in node.iter_expressions()
+        )
 
     def _typed(self, node: Node) -> tuple[list[object], bool]:
-        return result_of(self.blank, node.sql("duckdb"))
+        return result_of(self.blank, _text(node))
 
     def _storage(self, node: Node) -> object:
         """None for what no column can hold, such as an interval."""
@@ -186,6 +202,19 @@ class Formula:
         """The storage that all of these share, if they do."""
         first, *others = map(self._storage, nodes)
         return first if all(other == first for other in others) else None
+
+
+def _text(node: Node) -> str:
+    """As a formula may be written. sqlglot would spell log10 and log2 as `log`, which formulas refuse."""
+
+    def spelt(part: Node) -> Node:
+        return (
+            exp.Anonymous(this=f"log{part.this}", expressions=[_text(part.expression)])
+            if isinstance(part, exp.Log)
+            else part
+        )
+
+    return node.transform(spelt).sql("duckdb")
 
 
 def _negated(term: Term) -> Term:

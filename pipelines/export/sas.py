@@ -42,12 +42,13 @@ def data_step(description: Description, table: list[str]) -> str:
     headings = fitting(results, LONGEST_NAME, read)
     for name, term in results.items():
         step.assign(step.declared(_name(headings[name]), term), term)
+    lengths = [f"{name} $ {step.longest}" if text else f"{name} 8" for name, text in step.variables.items()]
     lines = [
         "/* Score code from minerflow. It reads one table and writes WORK.SCORED. */",
         "options validvarname=any validmemname=extend;",
         f"data scored(keep={' '.join(map(_name, [*description.kept, *headings.values()]))} compress=yes);",
         f"  set {'.'.join(map(_name, table))}(keep={' '.join(map(_name, read))});",
-        *(f"  length {name} {f'$ {step.longest}' if text else 8};" for name, text in step.variables.items()),
+        f"  length {' '.join(lengths)};",
         *(f"  label {_name(short)} = {_quoted(name)};" for name, short in headings.items() if short != name),
         *step.lines,
         "run;",
@@ -109,7 +110,7 @@ class Step:
                 joined = [f"{subject} = {each}" for each in plain if each.startswith("(")]  # IN takes constants only
                 alone = ", ".join(each for each in plain if not each.startswith("("))
                 return "(" + " or ".join([f"{subject} in ({alone})", *joined] if alone else joined) + ")"
-            case ("sql", text, *_):
+            case ("sql" | "duckdb", text, *_):
                 raise Fault(f"SAS has no match for `{text}` in a formula. Use plainer functions, or export to SQL.")
             case (operator, *terms) if operator in INFIX:
                 return "(" + f" {INFIX[operator]} ".join(map(self.code, terms)) + ")"

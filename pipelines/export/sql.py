@@ -99,7 +99,9 @@ class Writer:
                 return f"CASE {whens} END" if otherwise is None else f"CASE {whens} ELSE {self.sql(otherwise)} END"
             case ("in", x, *values):
                 return f"{self.sql(x)} IN ({', '.join(map(self.sql, values))})"
-            case ("sql", text, kind, *terms):
+            case ("duckdb", text, *_) if self.dialect != "duckdb":
+                raise Fault(f"`{text}` in a formula would give other answers in {self.dialect}. Use plainer functions.")
+            case ("sql" | "duckdb", text, kind, *terms):
                 form = f"({text})" if kind == "date" else FORMS[kind].replace("t0", text)
                 return self._filled(form, list(map(self.sql, terms)))
             case (operator, *terms) if operator in INFIX:

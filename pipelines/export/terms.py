@@ -10,6 +10,7 @@ A term is a number, a text, None (missing), a Variable, or a tuple that starts w
 | upper, lower, trim, length, substring, join | Texts; a substring also has its start and length |
 | case | (test, term) pairs, and the term for when no test holds |
 | sql | Part of a formula that only a database can run, its storage, and the terms that it calls `t0`, `t1`... |
+| duckdb | The same, where only DuckDB gives the right answer |
 
 A test is ("<", a, b), likewise `<=`, `=` and `<>`, or ("in", a, *values), none of which holds for a missing value;
 or `missing` or `present` of a term; or `and` or `or` of tests.
@@ -92,7 +93,8 @@ class Program:
         for other in others:
             a, b = self.name(first), self.name(other)
             low, high = (a, b) if operator == "least" else (b, a)
-            first = case([(("<=", low, high), a), (("<", high, low), b)])
+            beaten = (("<", high, low), b)
+            first = case([beaten], a) if isinstance(b, float) else case([beaten, (("<=", low, high), a)])
         return first
 
     def weekday(self, date: Term) -> Term:
@@ -135,7 +137,7 @@ def storage_of(term: Term) -> Storage:
     match term:
         case Variable():
             return term.storage
-        case ("input" | "sql", _, kind, *_):
+        case ("input" | "sql" | "duckdb", _, kind, *_):
             return kind
         case ("case", branches, otherwise):
             return storage_of(next((then for _, then in branches if then is not None), otherwise))

@@ -1,0 +1,16 @@
+from functools import cache
+
+import pytest
+
+from tests.pipelines.scoring.runs import KINDS, Made, awkward
+
+
+@pytest.fixture(scope="session")
+def made(tmp_path_factory):
+    """The run for a kind of target, made when it is first asked for."""
+    return cache(lambda kind: Made.of(tmp_path_factory.mktemp(kind), awkward(), *KINDS[kind]))
+
+
+@pytest.fixture(scope="session")
+def binary(made):
+    return made("binary")

@@ -1,0 +1,55 @@
+"""Save a small model of each family, with its scores, for every later version to open and score alike.
+
+Run it once for each new format, under the lowest library versions, and never change an earlier format's folder:
+
+    uv venv .lowest && uv pip install -p .lowest --resolution lowest-direct -r pyproject.toml --extra xgboost
+    .lowest/bin/python -m tests.pipelines.scoring.kept.make
+"""
+
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+
+from pipelines import load_model
+from pipelines.archive import FORMAT
+from tests.pipelines.scoring.runs import PROFIT, TARGET, Made, awkward, ensembles, models, strange
+
+BINARY = {
+    "made": {"type": "formula", "columns": {"per_line": 'ratio / "select"'}},
+    "impute": {"type": "impute"},
+    "normal": {"type": "transform", "method": "max_normal"},
+    "balance": {"type": "oversample", "method": "random"},
+    **models(["regression", "tree", "neural", "boosting", "xgboost", "forest", "scorecard"], "balance"),
+    **ensembles(["stack"], ["regression", "tree"]),
+    "bins": {"type": "bin", "from": "split"},
+    "decided": {"type": "model"},
+    "profit": {"type": "decision", "from": "decided", "profit": PROFIT},
+    **models(["svm", "knn"], "split"),
+}
+RUNS = {
+    TARGET: BINARY,
+    "grade": {"multiclass": {"type": "model", "method": "boosting", "trees": 3}},
+    "loss": {"interval": {"type": "model", "method": "neural", "hidden": 3, "passes": 8}},
+}
+
+
+def main():
+    folder, rows, scores = Path(__file__).parent / f"format-{FORMAT}", strange(12).drop(columns="id"), []
+    folder.mkdir()
+    for target, nodes in RUNS.items():
+        with tempfile.TemporaryDirectory() as scratch:
+            made = Made.of(Path(scratch), awkward(160), target, nodes)
+            versions = json.loads((made.folder / "run.json").read_text("utf-8"))["versions"]
+            for name in made.names:
+                shutil.copy(made[name], folder)
+                scores.append(load_model(made[name]).score(rows).assign(model=name))
+    rows.to_csv(folder / "rows.csv", index=False)
+    pd.concat(scores).to_csv(folder / "scores.csv", index=False)
+    (folder / "versions.json").write_text(json.dumps(versions, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()
