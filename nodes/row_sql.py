@@ -31,7 +31,7 @@ FORMS = {
 }
 FUNCTIONS = {
     "operators": "+ - * / // % ** ^ || ~~ !~~ ~~* !~~* like_escape not_like_escape",
-    "numbers": "abs ceil ceiling cos exp floor greatest least ln log log10 log2 mod pi pow power round round_even sign "
+    "numbers": "abs ceil ceiling cos exp floor greatest least ln log10 log2 mod pi pow power round round_even sign "
     "sin sqrt tan tanh atan atan2 radians degrees trunc",
     "choices": "if nullif",
     "text": "concat concat_ws contains ends_with instr left len length lower ltrim position regexp_extract "
@@ -50,7 +50,6 @@ GUARDED = {
     **dict.fromkeys(["/", "//", "%", "mod"], "(x, y) AS {f}(x, nullif(y, 0))"),
     **dict.fromkeys(["ln", "log10", "log2"], "(x) AS {f}(nullif(greatest(x, 0), 0))"),
     **dict.fromkeys(["pow", "power", "**", "^"], POWER),
-    "log": "(x) AS log10(x), (base, x) AS ln(x) / ln(base)",
     "sqrt": "(x) AS CASE WHEN x >= 0 THEN {f}(x) END",
 }
 ONE_ROW = "A formula sees one row's own values only: no other row, file, clock or chance."
@@ -82,6 +81,8 @@ def _refusal(part: dict[str, Any]) -> str | None:
     if part["class"] not in FORMS:
         return f"a {part['class'].lower().replace('_', ' ')} is not allowed. {ONE_ROW}"
     if part["class"] == "FUNCTION" and (name := part["function_name"].lower()) not in ALLOWED:
+        if name == "log":
+            return "log() is natural in SAS, and to base 10 in SQL. Write ln() or log10()."
         return f"{faults.unknown('function', name, sorted(filter(str.isidentifier, ALLOWED)))} {ONE_ROW}"
     if part.get("schema") or len(part.get("column_names", [])) > 1:
         return 'a dot cannot join names here. Write function(column), and "double quotes" round a name with a dot.'

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from nodes.model.design import Term
 from nodes.model.learner import Learnt, Lesson
 from nodes.model.regression import regress
 from nodes.modify.grouping import Grouping, Tally, described
+from nodes.table import storage
 
 LEAST_INFORMATION = 0.02
 Groups = tuple[Grouping, list[str | None]]  # with each group's label; None where no row can fall in it
@@ -58,7 +60,11 @@ def _groups(tally: Tally, name: str) -> Groups:
         return grouping, list(grouping.labels)
     words = described(made)
     keys = [key for key in words if key is not None]
-    return tally.levels(name, keys), [*(words[key] for key in keys), None, words.get(None)]
+    if storage(tally.train[name]) == "text":
+        return tally.levels(name, keys), [*(words[key] for key in keys), None, words.get(None)]
+    keys.sort()  # weights of evidence; a synthetic row's lies between two, and takes the nearer
+    edges = [(low + high) / 2 for low, high in pairwise(keys)]
+    return tally.intervals(name, edges), [*(words[key] for key in keys), None]
 
 
 def _card(kept: dict[str, Groups], slopes: np.ndarray, base: float) -> list[dict[str, object]]:

@@ -32,7 +32,7 @@ class Formula(Targeting):
 
     def run(self, context: Context, *tables: Table) -> Table:
         (table,) = tables
-        shown = []
+        innocent, shown = [] if self.target else table.inputs, []
         for typed, text in self.columns.items():
             known = {name.casefold(): name for name in table.columns}
             name = typed if typed in table.columns else known.get(typed.casefold(), typed)
@@ -42,7 +42,7 @@ class Formula(Targeting):
                 raise Fault(f'column "{name}": {fault}', "columns") from None
             shown.append({"column": name, "formula": text, "missing": int(pd.isna(table[name]).sum())})
         context.show("Formulas", shown)
-        return self.targeted(table, context)
+        return self.targeted(table, context, innocent)
 
     def _with_column(self, table: Table, name: str, text: str, context: Context) -> Table:
         role = table.columns[name].role if name in table.columns else "input"

@@ -19,6 +19,7 @@ FINE = 20  # quantile bins that optimal groups are made from
 GROUPS = 5
 SMALLEST = 0.05
 MOST_LEVELS = 100
+NOISE = 1e-13  # values closer than this share of their size differ by rounding alone
 FEWEST_EVENTS = 5  # a level expected to hold fewer than this has no rate of its own
 
 
@@ -55,7 +56,7 @@ class Grouping:
         counts = self.totals[:, 2:]
         seen = counts.any(axis=1)
         shares = (counts + 0.5 * ~counts.all(axis=1, keepdims=True)) / np.maximum(counts.sum(axis=0), 1e-300)
-        woe = np.log(shares[:, 0] / shares[:, 1]) * seen
+        woe = np.where(seen, np.log(shares[:, 0] / shares[:, 1]), 0.0)
         return woe, float((shares[:, 0] - shares[:, 1]) @ woe)
 
     def merged(self, most: int = GROUPS, smallest: float = SMALLEST, monotone: bool = False) -> Self:
@@ -130,15 +131,16 @@ class Tally:
         lows = ranked[np.searchsorted(running, running[-1] * np.arange(1, count) / count)]
         # A value that fills the top quantile by itself still gets a bin, by a cut below it.
         below_top = ranked[max(np.searchsorted(ranked, ranked[-1]) - 1, 0)]
-        lows = np.unique(np.minimum(lows, below_top))
-        lows = lows[lows < ranked[-1]]
-        highs = ranked[np.searchsorted(ranked, lows, side="right")]
-        return self.intervals(name, [_between(*pair) for pair in zip(lows.tolist(), highs.tolist(), strict=True)])
+        return self.intervals(name, _cuts_above(np.minimum(lows, below_top), ranked))
 
     def widths(self, name: str, count: int) -> Grouping:
-        x = self.train[name][~np.isnan(self.train[name])]
-        edges = np.linspace(x.min(), x.max(), count + 1)[1:-1] if len(x) and np.ptp(x) else []
-        return self.intervals(name, sorted({float(f"{edge:.12g}") for edge in edges}))
+        ranked = np.sort(self.train[name][~np.isnan(self.train[name])])
+        if not len(ranked) or ranked[0] == ranked[-1]:
+            return self.intervals(name, [])
+        edges = np.array([float(f"{edge:.12g}") for edge in np.linspace(ranked[0], ranked[-1], count + 1)[1:-1]])
+        slack = NOISE * np.abs(edges)
+        taken = np.searchsorted(ranked, edges - slack) < np.searchsorted(ranked, edges + slack, side="right")
+        return self.intervals(name, sorted({*edges[~taken].tolist(), *_cuts_above(edges[taken], ranked)}))
 
     def intervals(self, name: str, edges: list[float]) -> Grouping:
         x = self.train[name]
@@ -172,10 +174,14 @@ class Tally:
         return Grouping(name, operator, keys, np.arange(size), cells)
 
 
+def _cuts_above(lows: np.ndarray, ranked: np.ndarray) -> list[float]:
+    """An edge between each of these values and the next: exported SQL could round a value across one that it is on."""
+    after = np.unique(np.searchsorted(ranked, lows + NOISE * np.abs(lows), side="right"))
+    return [_between(float(ranked[at - 1]), float(ranked[at])) for at in after[after < len(ranked)]]
+
+
 def _between(low: float, high: float) -> float:
-    """A short number that parts two values, and that last-bit differences in exported SQL cannot carry them across."""
-    if low.is_integer() and high.is_integer():
-        return low
+    """A short number near the middle."""
     middle = low / 2 + high / 2
-    rounded = (float(f"{middle:.{digits}g}") for digits in range(1, 18))
-    return next((edge for edge in rounded if abs(edge - middle) < (high - low) / 4 and edge < high), low)
+    rounded = (float(f"{middle:.{digits}g}") for digits in range(1, 17))
+    return next((edge for edge in rounded if abs(edge - middle) < (high - low) / 4), low)

@@ -14,6 +14,7 @@ from nodes.table import Table
 
 VARIANCE = 0.95
 MOST_INPUTS = 2_000
+MOST_LOADINGS = 100_000
 TERMS_AT_ONCE = 16  # all the terms of one `add` are in memory together
 
 
@@ -52,6 +53,11 @@ class Pca(Learning):
         count = min(self.components or np.searchsorted(shares.cumsum(), self.variance or VARIANCE) + 1, len(shares))
         if self.components and count < self.components:
             context.notice(f"These inputs have only {count} components, not {self.components}.")
+        if count * len(names) > MOST_LOADINGS:
+            most = MOST_LOADINGS // len(names)
+            raise Fault(
+                f"{len(names):,} inputs can give {most} components, not {count:,}. Ask for fewer.", "components"
+            )
         made = self.adds(names)[:count]
         if taken := [name for name in train.columns if name.casefold() in map(str.casefold, made)]:
             raise Fault(f"the table already has {listed(taken)}. Choose another `prefix`.", "prefix")

@@ -10,6 +10,7 @@ from pydantic import model_validator
 from nodes.base import Context, Learning, State, option
 from nodes.expression import Expression, coded, column
 from nodes.faults import Fault, listed
+from nodes.modify.grouping import NOISE
 from nodes.modify.limits import Limits, beyond
 from nodes.read.labels import label
 from nodes.table import Table, storage
@@ -51,6 +52,8 @@ class Replace(Limits, Learning):
         if self.outliers == "cap":
             x = ["greatest", x, low] if math.isfinite(low) else x
             return ["least", x, high] if math.isfinite(high) else x
+        if self.method == "percentile":  # such a limit is a training value, which exported SQL could round across
+            low, high = low - NOISE * abs(low), high + NOISE * abs(high)
         tests = [["less", a, b] for a, b, limit in [(x, low, low), (high, x, high)] if math.isfinite(limit)]
         return ["if", ["add", *tests] if len(tests) > 1 else tests[0], None, x]
 

@@ -1,14 +1,14 @@
 """Changing what columns are for."""
 
-from dataclasses import replace
 from typing import Self
 
+import numpy as np
 from pydantic import model_validator
 
 from nodes.base import Context, option
 from nodes.faults import Fault
-from nodes.modify.targeting import Targeting, before_partition, from_target
-from nodes.table import Role, Table, storage
+from nodes.modify.targeting import Targeting, before_partition
+from nodes.table import Column, Role, Table, storage
 
 ROLES: dict[str, Role] = {
     "input": "input",
@@ -27,7 +27,7 @@ class Roles(Targeting):
 
     reject: list[str] = option([], "Columns to drop from the inputs.", names="column")
     keep: list[str] = option([], "The only inputs from here on; the others are dropped.", names="column")
-    input: list[str] = option([], "Columns to make inputs.", names="column")
+    input: list[str] = option([], "Columns to make inputs, even ones that the target is made from.", names="column")
     id: list[str] = option([], "Columns that identify a record.", names="column")
     group: list[str] = option([], "Columns whose rows must stay on one side of a split.", names="column")
     weight: str | None = option(None, "The column of row weights.", names="column")
@@ -46,14 +46,15 @@ class Roles(Targeting):
             if key in ROLES and ROLES[asked.setdefault(name, key)] != ROLES[key]:
                 raise Fault(f'"{name}" is under both `{asked[name]}` and `{key}`. Give it one role.', key)
         displaced = (before.inputs if self.keep else []) + (before.with_role("weight") if self.weight else [])
-        table = before.derive({}, reject=displaced)
-        for name, key in asked.items():
+        table = before
+        for name, key in (dict.fromkeys(displaced, "reject") | asked).items():
             if key != "target":
                 table = self._with_role(table, name, key)
-        table = self.targeted(table, context)
-        for name in from_target(table):
-            if (key := asked.get(name, "")) in ("input", "keep"):
-                raise Fault(f'"{name}" would give away the target "{table.goal.name}". Take it out of `{key}`.', key)
+        innocent = [name for name in asked if asked[name] == "input"] + ([] if self.target else before.inputs)
+        table = self.targeted(table, context, innocent)
+        for name, key in asked.items():
+            if ROLES[key] == "input" and name not in table.inputs:
+                raise Fault(f'"{name}" could give away the target "{table.goal.name}". Take it out of `{key}`.', key)
         changed = [(name, column) for name, column in table.columns.items() if column != before.columns[name]]
         context.show("Roles", [{"column": name, "role": each.role, "level": each.level} for name, each in changed])
         return table
@@ -71,6 +72,6 @@ class Roles(Targeting):
                 raise Fault(f'the weight "{name}" must be above 0 in every row. Drop the others with `where`.', key)
             table = table.but(weight=table[name])
         elif old.role == "weight":
-            table = table.but(weight=table.weight**0)
-        column = replace(old, role=role, compared=old.compared and role not in BINDING)
-        return table.but(columns={**table.columns, name: column})
+            table = table.but(weight=np.ones(len(table)))
+        compared = old.compared if table.partitioned else role == "input" and name in table.raw
+        return table.but(columns={**table.columns, name: Column(role, old.level, compared)})

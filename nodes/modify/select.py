@@ -102,17 +102,15 @@ def _forward(train: Table, forced: list[str], least: float, least_gain: float) -
 
 
 def _chi_squares(train: Table) -> pd.DataFrame:
-    from scipy.special import chdtrc
+    from scipy.stats import chi2_contingency
 
     if train.goal.kind == "interval":
         raise Fault("a chi-square test needs classes, and the target is interval. Use `r2` or `importance`.", "method")
     tally, rows = Tally(train), []
     for name in train.inputs:
         counts = tally.fine(name, 10).totals[:, 2:]
-        counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
-        expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-        statistic, freedom = ((counts - expected) ** 2 / expected).sum(), (len(counts) - 1) * (counts.shape[1] - 1)
-        rows.append((statistic, freedom, chdtrc(freedom, statistic) if freedom else 1.0))
+        test = chi2_contingency(counts[counts.any(axis=1)][:, counts.any(axis=0)], correction=False)
+        rows.append((test.statistic, test.dof, test.pvalue))
     return pd.DataFrame(rows, train.inputs, ["chi_square", "degrees_of_freedom", "p_value"])
 
 

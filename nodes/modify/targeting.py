@@ -1,5 +1,6 @@
 """Choosing the target in mid-flow, and keeping what it is made from out of the inputs."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Self
 
@@ -26,8 +27,11 @@ class Targeting(Fixed):
             raise ValueError("`event` and `prior` describe a target. Name it with `target:` on this node.")
         return self
 
-    def targeted(self, table: Table, context: Context) -> Table:
-        """The table with the stated levels and target, and with no input that gives the target away."""
+    def targeted(self, table: Table, context: Context, innocent: Collection[str]) -> Table:
+        """The table with the stated levels and target, and with no input that gives the target away.
+
+        `innocent` columns stay inputs even if the target is made from them, as a loss ratio is from the premium.
+        """
         levels = {table.find(name, "levels"): level for name, level in self.levels.items()}
         target = None if self.target is None else table.find(self.target, "target")
         for name, level in levels.items():
@@ -41,19 +45,19 @@ class Targeting(Fixed):
             if (role := table.columns[target].role) in ("id", "group", "weight"):
                 raise Fault(f'"{target}" is the {role}, so it cannot be the target. Name another column.', "target")
             table = with_target(table, target, self.event, self.prior, context, levels.get(target))
-        leaks = from_target(table)
+        leaks = _from_target(table, innocent)
         if rejected := [name for name in leaks if table.columns[name].role == "input"]:
-            context.notice(f'Rejected, since they would give away the target "{table.goal.name}": {listed(rejected)}.')
+            context.notice(f'Rejected, since they could give away the target "{table.goal.name}": {listed(rejected)}.')
         columns = {name: replace(table.columns[name], compared=False) for name in leaks}
         columns |= {name: Column("rejected", table.columns[name].level) for name in rejected}
         return table.but(columns={**table.columns, **columns})
 
 
-def from_target(table: Table) -> list[str]:
+def _from_target(table: Table, innocent: Collection[str]) -> list[str]:
     """The other columns that the target is made from, or that are made from any of those."""
     if table.target is None:
         return []
-    sources = prune(table.recipe, [table.target.name])[1]
+    sources = prune(table.recipe, [table.target.name])[1].difference(innocent)
     return [name for name in table.columns if name != table.target.name and sources & prune(table.recipe, [name])[1]]
 
 

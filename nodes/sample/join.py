@@ -9,7 +9,6 @@ from pandas.api.extensions import take
 from nodes.base import Context, Fixed, option
 from nodes.expression import coded, values_of
 from nodes.faults import Fault, find, listed
-from nodes.read.labels import label
 from nodes.sample.where import still_usable
 from nodes.table import Column, Table, storage
 
@@ -90,7 +89,7 @@ def _key_numbers(left: Table, right: Table, keys: list[tuple[str, str]]) -> np.n
             raise Fault(f'the key "{mine}" holds dates in one table only. Convert it with a formula.', "by")
         (first, early), (second, late) = coded(left[mine]), coded(right[theirs])
         if len(kinds) > 1:  # an id is read as text, and the same column of a lookup table as numbers
-            early, late = (pd.Index([label(value) for value in each.tolist()], "str") for each in (early, late))
+            early, late = (pd.to_numeric(each, errors="coerce").astype(float) for each in (early, late))
         shared = pd.factorize(early.append(late))[0] + 1
         sides = np.split(shared, [len(early)])
         codes = np.concatenate([np.append(side, 0)[each] for side, each in zip(sides, (first, second), strict=True)])

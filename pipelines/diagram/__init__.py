@@ -35,7 +35,7 @@ def import_diagram(path: str | Path) -> tuple[str, list[str]]:
     left_out = [_one_line(line) for line in left_out]
     lines = [
         f"# From the Enterprise Miner diagram {_one_line(path.name)}. Set each `path` to its data file.",
-        *(f"# {line}" for line in left_out),
+        *(f"# Not carried over: {line}" for line in left_out),
         f"name: {_name(path.stem)}",
         "nodes:",
         *(f"  {_inline([name])[1:-1]}: {_inline(spec)}" for name, spec in nodes.items()),
@@ -54,8 +54,7 @@ class Translation:
         for tool in tools:
             given = self.outlets[tool] = self._given(tool)
             if tool.component not in COUNTERPARTS:
-                way_out = WAYS_OUT.get(tool.component, "It has no counterpart.")
-                tool.remarks.append(f"not carried over. {way_out}")
+                tool.remarks.append(f"the whole node. {WAYS_OUT.get(tool.component, 'It has no counterpart.')}")
                 continue
             for spec in (specs := COUNTERPARTS[tool.component](tool)):
                 if spec["type"] == "assess":
@@ -63,13 +62,14 @@ class Translation:
                 elif spec["type"] == "score":
                     scorings.append((tool, spec))
                 else:
-                    self._connect(tool, spec, tool.title if spec is specs[-1] else f"{tool.title} {spec['type']}")
+                    alone = len(specs) == 1 or spec["type"] in ("model", tool.component.lower())
+                    self._connect(tool, spec, tool.title if alone else f"{tool.title} {spec['type']}")
             if tool.peek("Role") == "SCORE":
                 given.to_score.append(data_file(tool))
             elif tool.peek("Role"):
-                tool.remarks.append(f"not carried over, as its role is {tool.peek('Role')}. See `append` and `score`.")
+                tool.remarks.append(f"the whole node, since its role is {tool.peek('Role')}. See `append` and `score`.")
             elif unused := tool.unused():
-                tool.remarks.append(f"not carried over: {'; '.join(unused)}.")
+                tool.remarks.append(f"{'; '.join(unused)}.")
         comparison = self._compare(comparisons)
         for tool, spec in scorings:
             self._score(tool, spec, comparison)
@@ -84,7 +84,7 @@ class Translation:
         if kind.takes == "nothing":
             self.decision = self.decision or decision(tool)
         elif not parents:
-            tool.remarks.append("not carried over, since nothing that it can use reaches it.")
+            tool.remarks.append("the whole node, since nothing that it can use reaches it.")
             return
         if kind.takes == "table" and outlet.tables[1:]:
             tool.remarks.append(f"it reads {parents[0]} alone, and not {listed(outlet.tables[1:])}.")
@@ -98,7 +98,7 @@ class Translation:
         models = [name for name, spec in self.nodes.items() if node_class(spec["type"]).gives == "model"]
         if not models:
             for tool, _ in comparisons:
-                tool.remarks.append("not carried over, since no model reaches it.")
+                tool.remarks.append("the whole node, since no model reaches it.")
             return None
         title, spec = "compare", {"type": "assess"}
         for tool, stated in comparisons:
@@ -116,7 +116,7 @@ class Translation:
         read = {each.get("path") for each in self.nodes.values() if each["type"] == "source"}
         files = [file for file in outlet.to_score if file not in read]
         if not (outlet.models and comparison):
-            tool.remarks.append("not carried over, since no model reaches it.")
+            tool.remarks.append("the whole node, since no model reaches it.")
             return
         if not files:
             tool.remarks.append(

@@ -88,7 +88,7 @@ def decision(tool: Tool) -> Spec | None:
         amounts = {level: sign * (as_number(row.get(name, "")) or 0) for level, row in levels.items()}
         profit[each.get("LABEL") or name] = amounts
         if each.get("COST"):
-            tool.remarks.append(f"the cost {each['COST']} of {name} is not carried over. Put it in `profit`.")
+            tool.remarks.append(f"the cost {each['COST']} of {name}. Put it in `profit`.")
     return {"type": "decision", "profit": profit}
 
 
