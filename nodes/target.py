@@ -135,7 +135,7 @@ def _classes(table: Table, name: str, levels: list[str], event: str | None, cont
 
 
 def _rarer(table: Table, target: Target) -> str:
-    """Records are counted rather than rows, since in a file oversampled elsewhere the event has as many rows or more."""
+    """Records are counted rather than rows, since a file oversampled elsewhere has as many events or more."""
     y = encode(target, table[target.name])
     records = fingerprints(table.frame, [name for name, column in table.columns.items() if column.compared])
     sizes = [

@@ -106,8 +106,7 @@ class Typist:
 
     def spellings(self, cells: pa.ChunkedArray) -> list[str]:
         """How a column of a few values writes them."""
-        distinct = pc.unique(cells).drop_null() if _is_text(cells) else []
-        return [text.strip(EMPTY) for text in distinct.to_pylist()] if 0 < len(distinct) <= SAMPLE else []
+        return [text.strip(EMPTY) for text in pc.unique(cells).drop_null()[:SAMPLE].to_pylist() if _is_text(cells)]
 
     def keys(self, name: str, cells: pa.ChunkedArray) -> np.ndarray:
         """64 bits for each cell, alike for cells that read alike, without settling what the column holds."""
@@ -219,7 +218,7 @@ class Typist:
     def _dates(self, name: str, levels: pa.Array, codes: np.ndarray, rows: pd.Index) -> np.ndarray:
         texts = levels.to_pylist()
         days = dates.unordered(texts)
-        orders = [self.reading.dates] if self.reading.dates else self._orders(name) if days else list(dates.ORDERS)
+        orders = self._orders(name) if days else list(dates.ORDERS)
         if day := dates.doubtful(orders, days):
             first = next(place for place, text in enumerate(texts) if dates.unordered([text]) == [day])
             raise Fault(
@@ -232,6 +231,8 @@ class Typist:
 
     def _orders(self, name: str) -> list[str]:
         """The orders that the column's dates leave possible, and then those of the other columns."""
+        if self.reading.dates:
+            return [self.reading.dates]
         if name not in self.orders:
             orders = list(dates.ORDERS)
             for cells in chain((block[name] for block in self.blocks()), self.head.columns):

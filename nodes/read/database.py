@@ -6,7 +6,9 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from functools import partial
+from itertools import islice
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import pyarrow as pa
@@ -31,16 +33,33 @@ def open_sqlite(path: Path, query: str | None) -> Sheet:
 
 
 def open_database(url: str, query: str, password_env: str | None) -> Sheet:
-    return _sheet(partial(_server, url, query, password_env), ("query", "password_env"))
+    sql = require("sqlalchemy", "database")
+    password = os.environ.get(password_env) if password_env else None
+    if password_env and password is None:
+        raise Fault(f"the environment variable {password_env} is not set. Put the password in it.", "password_env")
+    try:
+        address = sql.make_url(url).set(password=password)
+    except (sql.exc.ArgumentError, ValueError):
+        raise Fault("`url` must look like postgresql://user@host/database.", "url") from None
+    if address.get_backend_name() != "sqlite":
+        return _sheet(partial(_server, sql, address, query), ("query", "password_env"))
+    # SQLite's driver would commit by itself, and would make a file that is absent.
+    if not (path := Path(address.database or "")).is_file():
+        raise Fault("there is no such SQLite file. Give it as `path`, which starts from the flow's folder.", "url")
+    return open_sqlite(path, query)
 
 
 def _sheet(result: Callable[[], AbstractContextManager[Any]], options: tuple[str, ...]) -> Sheet:
-    with result() as (names, _):
-        pass
+    def lines() -> Iterator[Any]:
+        with result() as (names, rows):
+            yield names
+            yield from rows
+
+    started = [lines()]  # a query may be slow, so the run that gives the names gives the first rows too
+    names = next(started[0])
 
     def blocks(context: Context) -> Iterator[pa.Table]:
-        with result() as (_, rows):
-            yield from blocks_of(rows, len(names))
+        return blocks_of(started.pop() if started else islice(lines(), 1, None), len(names))
 
     return Sheet(names, blocks, options)
 
@@ -57,17 +76,7 @@ def _sqlite(path: Path, query: str) -> Iterator[Any]:
 
 
 @contextmanager
-def _server(url: str, query: str, password_env: str | None) -> Iterator[Any]:
-    sql = require("sqlalchemy", "database")
-    password = os.environ.get(password_env) if password_env else None
-    if password_env and password is None:
-        raise Fault(f"the environment variable {password_env} is not set. Put the password in it.", "password_env")
-    try:
-        address = sql.make_url(url).set(password=password)
-    except (sql.exc.ArgumentError, ValueError):
-        raise Fault("`url` must look like postgresql://user@host/database.", "url") from None
-    if address.get_backend_name() == "sqlite" and not Path(address.database or "").is_file():
-        raise Fault("there is no such SQLite file. Give it as `path`, which starts from the flow's folder.", "url")
+def _server(sql: ModuleType, address: Any, query: str) -> Iterator[Any]:
     try:
         with sql.create_engine(address, poolclass=sql.NullPool).connect() as connection:
             streaming = connection.execution_options(yield_per=FETCHED, no_parameters=True)
@@ -77,6 +86,5 @@ def _server(url: str, query: str, password_env: str | None) -> Iterator[Any]:
         raise Fault(f"this database needs its driver, {error.name}. Install it with pip.", "url") from None
     except sql.exc.SQLAlchemyError as error:
         answer = " ".join(str(getattr(error, "orig", error)).split())
-        raise Fault(
-            f"the database answered: {answer.replace(password, '***') if password else answer}", "url"
-        ) from None
+        answer = answer.replace(address.password, "***") if address.password else answer
+        raise Fault(f"the database answered: {answer}", "url") from None

@@ -5,7 +5,7 @@ import csv
 import io
 import re
 from collections import Counter, deque
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import AbstractContextManager, closing
 from itertools import chain, islice
 from pathlib import Path
@@ -27,20 +27,22 @@ Unpacker: TypeAlias = Callable[[IO[bytes]], AbstractContextManager[IO[bytes]]]  
 PIECE = 2**22  # bytes; also the longest line
 DELIMITERS = "\t;|, "  # a tie goes to the first, since commas and spaces also stand inside values
 NAMED = {"tab": "\t", "\\t": "\t", "space": " "}
-CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
+CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 OPTIONS = ("encoding", "delimiter", "header", "ragged", "totals")
 
 
 def open_delimited(path: Path, unpack: Unpacker, reading: "Reading", wanted: Collection[str]) -> Sheet:
-    with closing(_pieces(path, unpack, reading, Context())) as pieces:
-        lines = list(islice(_lines(next(pieces, b"")), TOP_ROWS + (reading.header or 0)))
-    start = "".join(lines)[:4096]
-    if len(CONTROL.findall(start)) > 2 + len(start) / 50:
+    with path.open("rb") as packed, unpack(packed) as file:
+        start = file.read(4096)
+    wide = reading.encoding or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if not wide and len(CONTROL.findall(start)) > 2 + len(start) / 25:
         raise Fault(
             "the file is not a table that can be read: delimited text, Excel, SAS, Parquet or SQLite. If it is text, "
             "give its `encoding`.",
             "path",
         )
+    with closing(_pieces(path, unpack, reading, Context())) as pieces:
+        lines = list(islice(_lines(next(pieces, b"")), TOP_ROWS + (reading.header or 0)))
     delimiter = NAMED.get(reading.delimiter or "", reading.delimiter) or _delimiter(lines, reading, wanted)
     top, ends = _top(lines, delimiter)
     names, above = find_header(top, reading, wanted)
@@ -53,7 +55,7 @@ def open_delimited(path: Path, unpack: Unpacker, reading: "Reading", wanted: Col
     return Sheet(names, blocks, OPTIONS, decimal="." if delimiter == "," else None)
 
 
-def _pieces(path: Path, unpack: Unpacker, reading: "Reading", context: Context) -> Iterator[bytes]:
+def _pieces(path: Path, unpack: Unpacker, reading: "Reading", context: Context) -> Generator[bytes]:
     """The file as UTF-8, in whole lines. Its encoding matters only from the first piece that is not ASCII."""
     encoding, decoder, rest = reading.encoding, None, b""
     with path.open("rb") as packed, unpack(packed) as file:

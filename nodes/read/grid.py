@@ -41,7 +41,10 @@ def find_header(top: Sequence[Sequence[Any]], reading: "Reading", wanted: Collec
         named = [place for place in full if all(holds(rows[place], [name]) for name in reading.columns[:3])]
         return (rows[named[0]], named[0] + 1) if named else ([""] * len(rows[first]), 0)
     place = next((place for place in full if holds(rows[place], wanted)), None)
-    if place is None and _is_data(rows[(place := full[0])], rows[place + 1 :]):
+    if place is not None:
+        return rows[place], place + 1
+    place = full[0]
+    if _is_data(rows[place], rows[place + 1 :]):
         raise Fault(
             f"the file seems to have no header: line {place + 1} holds {listed(rows[place])}. List the names of its "
             f"{len(rows[place])} columns under `columns`, or give the header's line as `header`.",

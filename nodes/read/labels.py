@@ -17,6 +17,7 @@ def tidy(name: object) -> str:
 
 
 def meaning(text: str) -> str:
-    """What is left of a label without its letter case, its quotes and its way of writing a number."""
+    """What is left of a label without its letter case, its quotes, a full stop and its way of writing a number."""
     bare = tidy(text).strip("'\"").casefold()
+    bare = bare.removesuffix(".") or bare
     return label(float(bare.replace(",", "."))) if PLAIN_NUMBER.fullmatch(bare) else bare

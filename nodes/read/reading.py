@@ -161,7 +161,7 @@ class Reading(Options):
             with self._damage():
                 yield from (block.rename_columns(names) for block in sheet.blocks(context))
 
-        rest, first = blocks(context), []
+        rest, first = blocks(context), list[pa.Table]()
         while sum(map(len, first)) < HEAD_ROWS and (block := next(rest, None)) is not None:
             first.append(block)
         head = pa.concat_tables(first) if first else pa.schema(dict.fromkeys(names, pa.string())).empty_table()

@@ -18,7 +18,7 @@ BLOCK_CELLS = 250_000  # of a format whose cells pass through Python
 class Sheet:
     """A block's cells are strings that may spell anything, dictionaries of certain text, or typed values.
 
-    `blocks` starts afresh at each call. Its blocks have the same types, and their columns stand in the order of `names`.
+    `blocks` starts afresh at each call. Its blocks have the same types, with columns in the order of `names`.
     """
 
     names: Sequence[Any]

@@ -13,6 +13,8 @@ from nodes.read.labels import meaning
 from nodes.read.reading import Opened
 from nodes.read.records import fingerprints
 
+INDEPENDENT = "If equal rows are different records, set `duplicates: independent`."
+
 
 @dataclass
 class Thinning:
@@ -61,7 +63,7 @@ class Thinning:
 
     def _describe(self, context: Context, events: int, others: int, drawn: int, gaps: int) -> None:
         if not drawn:
-            raise Fault(f"none of the {others:,} other rows was kept. Raise `non_events`.", "non_events")
+            raise Fault(f"none of the {others:,} other rows was kept. Raise `non_events`. {INDEPENDENT}", "non_events")
         context.notice(
             f"All {events:,} events were kept, with {drawn:,} of the {others:,} other rows. Probabilities and figures "
             f"are corrected to the prior; the whole table has {self.prior:.4%} events."
@@ -71,6 +73,6 @@ class Thinning:
         if abs(drawn - expected) > max(5 * expected**0.5, 0.2 * expected):
             context.notice(
                 f"{drawn / others:.1%} of the other rows were kept, not {self.share:.1%}, since large sets of equal "
-                "rows stay or go together. If they are different records, set `duplicates: independent`.",
+                f"rows stay or go together. {INDEPENDENT}",
                 urgent=True,
             )

@@ -21,7 +21,7 @@ def open_workbook(path: Path, reading: "Reading", wanted: Collection[str]) -> Sh
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
         titles = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
         choices = [find(reading.sheet, titles, "sheet", "sheet")] if reading.sheet else titles
-        sheet = _chosen(map(book.get_sheet_by_name, choices), wanted)
+        sheet = _chosen((book.get_sheet_by_name(title, load_merged_cells=False) for title in choices), wanted)
     names, above = find_header(list(islice(_rows(sheet), TOP_ROWS + (reading.header or 0))), reading, wanted)
 
     def blocks(context: Context) -> Iterator[pa.Table]:

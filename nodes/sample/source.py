@@ -1,7 +1,8 @@
 """The node that starts a flow."""
 
+import unicodedata
 from collections.abc import Iterator
-from typing import ClassVar, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -9,14 +10,14 @@ import pyarrow as pa
 from pydantic import model_validator
 
 from nodes.base import Context, Fixed, option
-from nodes.expression import column, values_of
+from nodes.expression import Values, column, values_of
 from nodes.faults import Fault, find, listed
 from nodes.read.columns import Kind
 from nodes.read.grid import skips_total
-from nodes.read.labels import tidy
+from nodes.read.labels import meaning, tidy
 from nodes.read.reading import Opened, Reading
 from nodes.read.thinning import Thinning
-from nodes.sample.advice import Advice, advise, level_of
+from nodes.sample.advice import MOST_LEVELS, Advice, advise, level_of
 from nodes.table import Column, Level, Role, Table, storage
 from nodes.target import with_target
 
@@ -39,7 +40,7 @@ class Source(Reading, Fixed):
     and hour. Rows with no target are set aside and counted.
     """
 
-    takes: ClassVar = "nothing"
+    takes = "nothing"
 
     target: str | None = option(None, "The column to predict.", names="column")
     event: str | None = option(
@@ -99,9 +100,8 @@ class Source(Reading, Fixed):
         opened.typist.report(context)
 
         raw = self._without_sums(raw, context)
-        raw = raw[
-            [name for name in raw if not (name.startswith("column_") and name not in roles and raw[name].isna().all())]
-        ]
+        unnamed = [name for place, name in enumerate(raw, 1) if name == f"column_{place}" and kinds[name] == "any"]
+        raw = raw.drop(columns=[name for name in unnamed if name not in roles and raw[name].isna().all()])
         advice = advise(raw, [name for name in raw if name not in roles])
         table = _with_date_parts(self._described(raw, roles, advice), advice)
         if self.weight:
@@ -202,8 +202,8 @@ def _weighted(table: Table, name: str, context: Context) -> Table:
     weight = table[name]
     if (wrong := ~(weight >= 0)).any() or not weight.any():
         raise Fault(
-            f'the weight "{name}" is missing, negative or never above 0: see row {table.row[wrong.argmax()]:,}. Correct '
-            "it, or drop such rows with `where` and then name the weight with `roles`.",
+            f'the weight "{name}" is missing, negative or never above 0: see row {table.row[wrong.argmax()]:,}. '
+            "Correct it, or drop such rows with `where` and then name the weight with `roles`.",
             "weight",
         )
     if weight.all():
@@ -212,10 +212,21 @@ def _weighted(table: Table, name: str, context: Context) -> Table:
     return table.but(weight=weight).take(weight > 0)
 
 
+def _respelt(values: Values) -> str:
+    """The first two levels that differ only in how they are typed."""
+    first: dict[str, str] = {}
+    for level in values.categories[:MOST_LEVELS].tolist() if storage(values) == "text" else ():
+        if (other := first.setdefault(meaning(unicodedata.normalize("NFKC", level)), level)) != level:
+            return f'"{other}" and "{level}"'
+    return ""
+
+
 def _describe(table: Table, advice: dict[str, Advice], labels: dict[str, str], context: Context) -> None:
     reasons = {name: each.reason for name, each in advice.items() if each.reason}
     if left_out := [f"{name} ({reason})" for name, reason in reasons.items() if name in table.raw]:
         context.notice(f"Not used as inputs: {listed(left_out)}.")
+    if alike := [f"{name} ({spellings})" for name in table.inputs if (spellings := _respelt(table[name]))]:
+        context.notice(f"These levels look alike, and count as different: {listed(alike)}. `replace` can merge them.")
     context.show(
         "Columns",
         [
