@@ -5,13 +5,13 @@ from contextlib import suppress
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
-import pandas as pd
 from pydantic import ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
+from nodes.assess.rows import as_read
 from nodes.base import Context, Options, State, option
-from nodes.expression import Expression, column, evaluate
+from nodes.expression import Expression, column, prune, reads
 from nodes.faults import Fault, find, listed
-from nodes.table import Target, storage
+from nodes.table import Table, Target, storage
 
 
 class Costs(Options):
@@ -24,7 +24,7 @@ class Costs(Options):
 class FromColumn(Options):
     """An amount that differs from row to row."""
 
-    column: str = option(..., "A source column of numbers.")
+    column: str = option(..., "A column of numbers, from the source or a formula.")
     times: float = option(1.0, "What to multiply it by.")
     plus: float = option(0.0, "What to add to that.")
 
@@ -64,23 +64,22 @@ def by_level(profit: dict[str, dict[str, Amount]], target: Target) -> dict[str, 
     return ordered
 
 
-def matrix_of(
-    unit: str, stated: dict[str, list[Amount]], target: Target, raw: pd.DataFrame, train: np.ndarray, context: Context
-) -> State:
-    """The matrix for these amounts. `train` are the training rows' positions in `raw`."""
-    where = "costs" if unit == "cost" else "profit"
+def matrix_of(unit: str, stated: dict[str, list[Amount]], table: Table, train: np.ndarray, context: Context) -> State:
+    """The matrix for these amounts. `train` are the training rows' positions in the table."""
+    target, where = table.goal, "costs" if unit == "cost" else "profit"
     named = {amount.column for each in stated.values() for amount in each if isinstance(amount, FromColumn)}
-    medians = {name: _median(name, target, raw, train, context, where) for name in sorted(named)}
+    columns = {name: _filled(name, table, train, context, where) for name in sorted(named)}
 
-    def expression(amount: Amount) -> Expression:
+    def worked(amount: Amount) -> tuple[Expression, float]:
+        """An amount's expression, and its value for a typical row."""
         if not isinstance(amount, FromColumn):
-            return amount
-        name, median = medians[amount.column]
-        return ["add", ["multiply", ["fill", column(name), median], amount.times], amount.plus]
+            return amount, float(amount)
+        values, median = columns[amount.column]
+        usual = median * amount.times + amount.plus
+        return ["add", ["multiply", values, amount.times], amount.plus] if reads(values) else usual, usual
 
-    amounts = [[expression(amount) for amount in each] for each in stated.values()]
-    typical_row = pd.DataFrame({name: [median] for name, median in medians.values()})
-    typical = np.array([[np.mean(evaluate(amount, typical_row)) for amount in each] for each in amounts])
+    amounts = [[worked(amount)[0] for amount in each] for each in stated.values()]
+    typical = np.array([[worked(amount)[1] for amount in each] for each in stated.values()])
     predicts: list[int] | None = None
     if unit == "cost":
         predicts = [0, 1]
@@ -92,22 +91,24 @@ def matrix_of(
     return {"unit": unit, "names": list(stated), "amounts": amounts, "predicts": predicts}
 
 
-def _median(
-    name: str, target: Target, raw: pd.DataFrame, train: np.ndarray, context: Context, where: str
-) -> tuple[str, float]:
-    name = find(name, raw.columns, "source column", where)
-    if name == target.name:
-        raise Fault(f'"{name}" is the target, which is not known when deciding. Name another column.', where)
-    if storage(raw[name]) != "number":
+def _filled(name: str, table: Table, train: np.ndarray, context: Context, where: str) -> tuple[Expression, float]:
+    """A column as an expression over source columns that is never missing, and its training median."""
+    name, values = as_read(name, table, where)
+    stages = [] if name in table.raw else prune(table.recipe, [name])[0]
+    if len(stages) > 1:
+        raise Fault(f'"{name}" is made in several steps. Make it by one formula over source columns.', where)
+    source = stages[0][name] if stages else column(name)
+    if table.goal.name in {name, *reads(source)}:
+        raise Fault(f'"{name}" is the target or comes from it, so it is not known when deciding. Name another.', where)
+    if storage(values) != "number":
         raise Fault(f'"{name}" does not hold numbers, so it cannot give an amount. Name a column of numbers.', where)
-    values = raw[name].to_numpy()
     known = values[train][~np.isnan(values[train])]
     if not len(known):
         raise Fault(f'"{name}" is missing in every training row, so it cannot give an amount.', where)
     median = float(np.median(known))
-    if gaps := np.isnan(values).sum():
+    if gaps := np.isnan(values[table.real]).sum():
         context.notice(f'"{name}" is missing in {gaps:,} rows. Their amounts use its training median, {median:,.6g}.')
-    return name, median
+    return ["fill", source, median], median
 
 
 def break_even(matrix: State) -> float:

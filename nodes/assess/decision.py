@@ -14,7 +14,7 @@ from nodes.assess.deciding import columns_read
 from nodes.base import Context, Node, State, option
 from nodes.faults import Fault
 from nodes.model.fitted import Fitted
-from nodes.table import Part, Table
+from nodes.table import Part, Table, storage
 
 Share = Annotated[float, Field(gt=0, le=1)]
 Wanted = Annotated[dict[Literal["recall", "precision", "top"], Share], Field(min_length=1, max_length=1)]
@@ -47,9 +47,8 @@ class Decision(Node):
     )
     profit: dict[str, dict[str, Amount]] | None = option(
         None,
-        "For each named decision, what it earns at each target level. An amount is a number, a source column, or like "
+        "For each named decision, what it earns at each target level. An amount is a number, a column, or like "
         "{column: LOAN, times: 0.1, plus: -5}.",
-        min_length=2,
     )
     cutoff: Cutoff | None = option(
         None,
@@ -61,6 +60,8 @@ class Decision(Node):
     def _one_rule(self) -> Self:
         if self.costs and self.profit:
             raise ValueError("state `costs:` or `profit:`, not both. In `profit:`, a cost is a negative amount")
+        if self.profit is not None and len(self.profit) < 2:
+            raise ValueError("`profit:` needs two or more decisions to choose between")
         if not self.costs and not self.profit and self.cutoff is None:
             raise ValueError("say how to decide, with `costs:`, `profit:` or `cutoff:`")
         if self.costs and any(isinstance(amount, float) and amount <= 0 for _, amount in self.costs):
@@ -87,7 +88,8 @@ class Decision(Node):
             decision["cutoff"] = None if columns_read(matrix) else break_even(matrix)
             if decision["cutoff"] is not None:
                 context.show("Cutoff", [{"rule": matrix["unit"], "cutoff": decision["cutoff"]}])
-        return replace(fitted, decision=decision, needs=fitted.needs | dict.fromkeys(columns_read(matrix), "number"))
+        needs = {name: storage(table.raw[name]) for name in columns_read(matrix)}
+        return replace(fitted, decision=decision, needs=fitted.needs | needs)
 
     def _check_target(self, fitted: Fitted) -> None:
         name, kind = fitted.target.name, fitted.target.kind
@@ -110,7 +112,7 @@ class Decision(Node):
             unit, stated = "profit", by_level(self.profit, target)
         else:
             return None
-        return matrix_of(unit, stated, target, table.raw, table.origin[train], context)
+        return matrix_of(unit, stated, table, train, context)
 
     def _chosen_cutoff(self, fitted: Fitted, table: Table, train: np.ndarray, context: Context) -> float:
         if isinstance(self.cutoff, float):

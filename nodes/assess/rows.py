@@ -8,6 +8,8 @@ import pandas as pd
 
 from nodes.assess.deciding import columns_read, decide
 from nodes.base import State
+from nodes.expression import Values, values_of
+from nodes.faults import find
 from nodes.model.fitted import Entrant, Fitted
 from nodes.table import Part, Table
 
@@ -54,7 +56,13 @@ def sources(entrant: Entrant) -> dict[int, list[tuple[Fitted, np.ndarray]]]:
 
 def amount_columns(matrix: State | None, table: Table, position: np.ndarray) -> pd.DataFrame:
     """The source columns that a matrix reads, for these rows."""
-    return pd.DataFrame({name: table.raw[name].to_numpy()[table.origin[position]] for name in columns_read(matrix)})
+    return pd.DataFrame({name: values_of(table.raw, name)[table.origin[position]] for name in columns_read(matrix)})
+
+
+def as_read(name: str, table: Table, option: str) -> tuple[str, Values]:
+    """A column's true name and its values: a source column's before any node changed them."""
+    name = find(name, dict.fromkeys([*table.raw, *table.frame]), option=option)
+    return name, values_of(table.raw, name)[table.origin] if name in table.raw else table[name]
 
 
 def _joined(arrays: list[np.ndarray]) -> np.ndarray:

@@ -9,10 +9,10 @@ import pandas as pd
 from nodes.assess.cases import Cases, ratio
 from nodes.assess.deciding import choose, realised
 from nodes.assess.figures import Measured, Piece, Stakes, measure
-from nodes.assess.rows import Assessed, amount_columns, assessed, sources
+from nodes.assess.rows import Assessed, amount_columns, as_read, assessed, sources
 from nodes.base import Context, State
-from nodes.expression import coded, values_of
-from nodes.faults import Fault, find
+from nodes.expression import coded
+from nodes.faults import Fault
 from nodes.model.fitted import Entrant
 from nodes.table import Part, Table
 
@@ -100,11 +100,11 @@ def _shared_weight(entrants: list[Entrant], table: Table, context: Context) -> n
 
 
 def _segment_codes(name: str, table: Table) -> tuple[str, np.ndarray, list[str]]:
-    """A column's name, each row's segment, and the segments in order. A source column counts as it was read."""
-    name = find(name, dict.fromkeys([*table.raw, *table.frame]), option="segments")
+    """A column's name, each row's segment, and the segments in order."""
+    name, read = as_read(name, table, "segments")
     if name in table.with_role("id", "group"):
         raise Fault(f'"{name}" identifies records, which must not appear in results. Name another column.', "segments")
-    codes, values = coded(values_of(table.raw, name)[table.origin] if name in table.raw else table[name])
+    codes, values = coded(read)
     present = values[np.unique(codes[codes >= 0])].sort_values()
     if len(present) > MOST_SEGMENTS:
         raise Fault(

@@ -74,6 +74,8 @@ def judge(
             if abs(paired["difference"]) > trifle:
                 moved.add(metric)
         ranking = {said[metric] for metric in RANKING} - {"tie"}
+        if ranking:
+            moved -= {metric for metric in RANKING if said[metric] == "tie"}
         rise = _paired(remedied, remedied.figures["recall"] - plain.figures["recall"], 1)
         facts = names | {
             "learner": entrant.learner,
@@ -100,7 +102,7 @@ def _share(remedied: Measured) -> float:
 
 
 def _sentence(facts: Piece, moved: set[str], unit: str | None) -> str:
-    """`moved` are the figures that differ by more than the tolerance, if perhaps only by chance."""
+    """`moved` are the figures to quote: they differ by more than the tolerance, if perhaps only by chance."""
     start = f"For {facts['learner']}, {facts['remedy']}"
     if not facts["enough"]:
         return f"{start} cannot be judged: the validation rows hold too few records of a class."
@@ -116,8 +118,8 @@ def _sentence(facts: Piece, moved: set[str], unit: str | None) -> str:
         text += f", {joint} at an equally chosen cutoff it does {verdict} "
         text += f"({facts['equal_recall']:.3f} against {reached:.3f})"
     elif change != "kept":
-        outcome = f"gives {reached:.2f}, which is not clearly different" if "recall" in moved else "does the same"
-        text += f", but moving the plain model's cutoff {outcome}"
+        text += ", but moving the plain model's cutoff does the same"
+        text += f" within chance ({reached:.2f})" if "recall" in moved else ""
     text += f"; ranking is {told(facts['ranking'], *RANKING)}"
     moves = [f"{RANKING[key]} {facts[f'baseline_{key}']:.3f} to {facts[key]:.3f}" for key in RANKING if key in moved]
     if moves:

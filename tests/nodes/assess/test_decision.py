@@ -69,6 +69,19 @@ def test_costs_from_a_column_decide_row_by_row():
     assert np.isnan(row["cutoff"])
 
 
+def test_an_amount_may_come_from_one_formula():
+    doubled = TABLE.derive({"loss": ["multiply", ["column", "loan"], 2.0], "flat": 5.0})
+    by_formula = decided(doubled, costs=COSTS | {"false_negative": "loss"})
+    by_times = decided(costs=COSTS | {"false_negative": {"column": "loan", "times": 2}})
+    assert by_formula.needs == {"loan": "number"}
+    assert decide(by_formula.decision, P, TABLE.raw).expected == approx(
+        decide(by_times.decision, P, TABLE.raw).expected
+    )
+    assert decided(doubled, costs=COSTS | {"false_negative": "flat"}).decision["cutoff"] == approx(1 / 6)
+    with pytest.raises(Fault, match="several steps"):
+        decided(doubled.derive({"again": ["column", "loss"]}), costs=COSTS | {"false_negative": "again"})
+
+
 def test_a_missing_amount_takes_the_training_median():
     context, gaps = Context(), np.where(np.arange(2000) % 10, LOAN + 1000 * ~TRAIN, np.nan)
     model = decided(rows_of(Y, ~TRAIN, loan=gaps), context=context, costs=COSTS | {"false_negative": "loan"})
@@ -156,6 +169,7 @@ def test_a_share_that_cannot_be_met_is_said(rule, text):
         ({"costs": COSTS | {"false_positive": -1}}, "above 0"),
         ({"costs": COSTS | {"false_positive": [1]}}, "an amount is a number"),
         ({"costs": COSTS, "profit": {"a": {}, "b": {}}}, "not both"),
+        ({"profit": {"a": {"no": 1, "yes": 0}}}, "two or more"),
     ],
 )
 def test_bad_options_are_refused(options, message):
