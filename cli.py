@@ -4,7 +4,8 @@ import csv
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -55,13 +56,12 @@ def run(
     from pipelines import running
 
     with progress_bar() as progress:
-        results = running.run(
-            flow, out, assignments(changes), None, jobs, not no_cache, scheduler, allow_code, progress, print
-        )
+        watcher = running.Watcher(progress, print, lambda: None if allow_code else import_lightgbm_alone())
+        results = running.run(flow, out, assignments(changes), None, jobs, not no_cache, scheduler, allow_code, watcher)
     if results.champion:
         leaderboard(results)
-    told = {notice["text"]: notice for notice in reversed(results.record["notices"])}
-    for notice in sorted(reversed(told.values()), key=lambda notice: notice["urgent"]):
+    told = {notice["text"]: notice for notice in results.record["notices"]}
+    for notice in sorted(told.values(), key=lambda notice: notice["urgent"]):
         print(f"{'Warning' if notice['urgent'] else 'Note'}: {notice['node']}: {notice['text']}")
     print(f"\nReport: {results.folder / 'report.html'}")
 
@@ -187,6 +187,17 @@ def clear() -> None:
     print(f"Freed {cache.sweep(0) / 2**20:,.1f} MB in {cache.folder}")
 
 
+def import_lightgbm_alone() -> None:
+    """LightGBM loads all of scikit-learn, which takes a second, for wrappers that only a user's own code could want."""
+    if "sklearn" not in sys.modules:
+        sys.modules["sklearn"] = None  # type: ignore[assignment]
+        try:
+            with suppress(OSError):  # a missing system library matters only to the learners that need it
+                import_module("lightgbm")
+        finally:
+            del sys.modules["sklearn"]
+
+
 def assignments(texts: list[str] | None) -> dict[str, Any]:
     from pipelines.flow import assignment
 
@@ -206,7 +217,7 @@ def emit(text: str, out: Path | None = None, source: Path | None = None) -> None
     if out is None:
         sys.stdout.write(data.decode()) if sys.stdout.isatty() else sys.stdout.buffer.write(data)
         return
-    if source and out.exists() and out.samefile(source):
+    if source and out.resolve() == source.resolve():
         raise Fault(f"{out} is the input, and would be overwritten. Give --out another name.")
     try:
         out.parent.mkdir(parents=True, exist_ok=True)

@@ -121,7 +121,7 @@ OPERATORS: dict[str, Callable[..., Values]] = {
     "if": _if,
     "year": _date_part("year"),
     "month": _date_part("month"),
-    "weekday": _date_part("dayofweek", start=1),
+    "weekday": _date_part("day_of_week", start=1),
     "hour": _date_part("hour"),
 }
 # These take one expression; their other arguments are literal.

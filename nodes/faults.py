@@ -30,8 +30,9 @@ def unknown(what: str, name: object, known: Iterable[str]) -> str:
     """A message for a misspelt name, with the nearest known one or else the choices."""
     folded = {choice.casefold(): choice for choice in known}
     nearest = difflib.get_close_matches(str(name).casefold(), folded, n=1)
-    if nearest:
-        return f'unknown {what} "{name}". Did you mean "{folded[nearest[0]]}"?'
+    holding = [choice for choice in folded if len(str(name)) > 2 and str(name).casefold() in choice]
+    if guesses := holding[:3] if len(holding) > 1 else nearest or holding:
+        return f'unknown {what} "{name}". Did you mean ' + " or ".join(f'"{folded[each]}"' for each in guesses) + "?"
     return f'unknown {what} "{name}".' + (f" Choose from: {listed(folded.values())}." if folded else "")
 
 

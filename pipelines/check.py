@@ -30,8 +30,8 @@ class Drawn:
     """A node as the flow draws it."""
 
     id: str
-    type: str
     kind: type[Node]
+    type: str
     variants: list[Variant]
     parents: list[str]
     position: int
@@ -83,7 +83,7 @@ def draw(flow: Flow, findings: Findings, allow_code: bool) -> list[Drawn]:
         with findings.about(name):
             type_, kind = _kind(entry, allow_code)
             parents = _stated(entry) if entry.get("from") else _implied(type_, kind, list(drawn.values()))
-            drawn[name] = node = Drawn(name, type_, kind, [], parents, len(drawn))
+            drawn[name] = node = Drawn(name, kind, type_, [], parents, len(drawn))
             made = variants(flow, name, kind)
             if not allow_code and any(isinstance(getattr(one, "estimator", None), str) for _, one in made):
                 raise Fault(NEEDS_FLAG, "estimator")
@@ -91,7 +91,7 @@ def draw(flow: Flow, findings: Findings, allow_code: bool) -> list[Drawn]:
     whole = len(drawn) == len(entries)
     if (models := _implied("assess", node_class("assess"), list(drawn.values()))) and not _of_type("assess", drawn):
         name = "assess" + "_" * max(len(name) - 5 if name.startswith("assess") else 0 for name in entries)
-        drawn[name] = Drawn(name, "assess", node_class("assess"), [((), node_class("assess")())], models, len(drawn))
+        drawn[name] = Drawn(name, node_class("assess"), "assess", [((), node_class("assess")())], models, len(drawn))
 
     graph = nx.DiGraph([(parent, node.id) for node in drawn.values() for parent in node.parents if parent in drawn])
     graph.add_nodes_from(drawn)

@@ -63,7 +63,7 @@ class Results:
 
         if name.endswith(".parquet"):
             return pd.read_parquet(self.folder / name)
-        options = {"keep_default_na": False, "na_values": [""], "float_precision": "round_trip"}
+        options = {"keep_default_na": False, "na_values": [""]}
         return pd.read_csv(self.folder / name, dtype={"model": "str", "level": "str"}, **options)
 
     def _repr_html_(self) -> str | None:

@@ -49,8 +49,8 @@ def variants(flow: Flow, name: str, kind: type[Node]) -> list[Variant]:
             continue
         used |= fitting.keys()
         labels = (
-            _label(name, key, node.method if key == "method" else chosen[key]) for key in chosen if key in fitting
-        )  # type: ignore[attr-defined]
+            _label(name, key, dict(node)[key] if key == "method" else chosen[key]) for key in chosen if key in fitting
+        )
         if (variant := (tuple(labels), node))[0] not in (known for known, _ in found):
             found.append(variant)
     if not faults:

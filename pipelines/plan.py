@@ -35,7 +35,7 @@ class Plan:
 
     def resolved(self) -> dict[str, Any]:
         """The flow with its parents spelt out and its files found, which repeats the run from any folder."""
-        nodes = {}
+        nodes: dict[str, dict[str, Any]] = {}
         for drawn in self.drawing:
             entry = self.flow.content["nodes"].get(drawn.id, {})
             first = drawn.variants[0][1]
@@ -43,7 +43,7 @@ class Plan:
                 key: _distinct([options_of(node, key).get(key) for _, node in drawn.variants])
                 for key in entry.get("vary") or {}
             }
-            fixed = {}
+            fixed = dict[str, Any]()
             for _, node in drawn.variants:
                 fixed |= options_of(node, "type", *(entry.keys() & node.model_fields_set))
             nodes[drawn.id] = {"type": drawn.type} | ({"from": drawn.parents} if first.takes != "nothing" else {})

@@ -88,7 +88,7 @@ def schema() -> str:
         by_type.append({"if": {"properties": {"type": {"const": name}}, "required": ["type"]}, "then": own})
     types = {"anyOf": [{"enum": list(TYPES)}, {"type": "string", "pattern": ":"}]}
     node = {"type": "object", "required": ["type"], "properties": {"type": types}, "allOf": by_type}
-    flow = Settings.model_json_schema() | {"title": "minerflow flow", "required": ["nodes"]}
+    flow: dict[str, Any] = Settings.model_json_schema() | {"title": "minerflow flow", "required": ["nodes"]}
     flow["properties"]["nodes"] = {"type": "object", "additionalProperties": node}
     whole = {"$schema": "https://json-schema.org/draft/2020-12/schema"} | flow | document
     return json.dumps(whole, ensure_ascii=False, indent=1)

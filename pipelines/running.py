@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,18 @@ from nodes.faults import Fault
 from pipelines.cache import Cache, digest, file_digest, unrepeatable
 from pipelines.flow import Flow, read_flow
 from pipelines.folder import RECORD, Results, check_free, filling, sizes
+
+
+@dataclass(frozen=True)
+class Watcher:
+    """How a caller follows a run."""
+
+    progress: Callable[[str, float], None] = lambda doing, share: None
+    announce: Callable[[str], None] = lambda text: None
+    starting: Callable[[], None] = lambda: None  # the flow has work to do, and no other thread runs yet
+
+
+SILENT = Watcher()
 
 
 def run(
@@ -22,8 +35,7 @@ def run(
     cache: bool = True,
     scheduler: str | None = None,
     allow_code: bool = False,
-    progress: Callable[[str, float], None] = lambda doing, share: None,
-    announce: Callable[[str], None] = lambda text: None,
+    watcher: Watcher = SILENT,
 ) -> Results:
     """Run a flow, given as a path or a dict, and write its results in `out` (default: runs/<name>).
 
@@ -36,7 +48,7 @@ def run(
         raise Fault("`jobs` must be at least 1.")
     key = _key(written)
     if (earlier := store.get(key)) and _unchanged(earlier[RECORD]["data"]):
-        announce("Nothing has changed, so the results come from the cache")
+        watcher.announce("Nothing has changed, so the results come from the cache")
         record = earlier.pop(RECORD)
         record["fits"]["made"] = 0
         folder = Path(out or Path("runs", record["flow"]["name"]))
@@ -55,9 +67,10 @@ def run(
     planned = plan(written, allow_code)
     folder = Path(out or Path("runs", planned.settings.name))
     check_free(folder, inputs=planned.files)
-    work = Run(planned, store, progress, announce)
+    watcher.starting()
+    work = Run(planned, store, watcher.progress, watcher.announce)
     outcome = work.outcome(jobs, scheduler)
-    progress("report", 0)
+    watcher.progress("report", 0)
     with filling(folder, planned.files) as new:
         record = write_results(outcome, work.saved, new, jobs or cores())
         files = sizes(new)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from nodes.base import Learning
+from nodes.base import Learning, Node
 from nodes.faults import Fault, listed, unknown
 from pipelines.options import applies, each, given, misplaced, validated
 from pipelines.steps import Step
@@ -21,13 +21,14 @@ def trials(model: Step, seed: int) -> list[tuple[dict[str, Any], Step]]:
         owners[key] = owner, option
     found = {}
     for setting in model.node.tune.settings(seed):
-        step, used = None, {}
+        step, used = None, dict[str, Any]()
         for old in model.branch:
             keys = {option: key for key, (owner, option) in owners.items() if owner is old}
-            node = _with(old, {option: setting[key] for option, key in keys.items()}) if keys or old is model else None
+            changed = bool(keys) or old is model
+            node = _with(old, {option: setting[key] for option, key in keys.items()}) if changed else old.node
             used |= {key: getattr(node, option) for option, key in keys.items() if applies(node, option)}
-            if node or step:
-                step = old.but(node=node or old.node, parents=(step, *old.parents[1:]) if step else old.parents)
+            if changed or step:
+                step = old.but(node=node, parents=(step, *old.parents[1:]) if step else old.parents)
         assert step
         found[repr(used)] = used, step
     return list(found.values())
@@ -36,7 +37,7 @@ def trials(model: Step, seed: int) -> list[tuple[dict[str, Any], Step]]:
 def _with(step: Step, values: dict[str, Any]) -> Any:
     values = given(step.node, but="tune") | values
     try:
-        node = validated(step.drawn.kind, values)
+        node: Node = validated(step.drawn.kind, values)
         return validated(step.drawn.kind, {key: value for key, value in values.items() if applies(node, key)})
     except Fault as fault:
         raise Fault(f"in `tune`, {listed(each(fault))}", "tune") from None

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from threadpoolctl import threadpool_limits
 
 PUBLIC = Path(os.environ.get("MINERFLOW_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
@@ -23,3 +24,11 @@ def public():
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
     os.environ["MINERFLOW_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_idle_threads():
+    """Test processes already fill the cores, and waiting BLAS threads would spin."""
+    import numpy  # noqa: F401
+
+    threadpool_limits(1, "blas")

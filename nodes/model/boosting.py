@@ -9,7 +9,7 @@ import numpy as np
 from nodes.base import State
 from nodes.model.forest import balanced_draw
 from nodes.model.growing import settings, tree_inputs, trees_of
-from nodes.model.learner import Learnt, Lesson, Patience
+from nodes.model.learner import LARGE, Learnt, Lesson, Patience
 from nodes.model.predictor import matrix
 from nodes.model.trees import joined
 
@@ -21,13 +21,19 @@ BAGS, BAG_ROUNDS = 10, 50
 def boosting_settings(lesson: Lesson, **more: Any) -> dict[str, Any]:
     options = lesson.options
     metric = "auc" if lesson.ranked else OBJECTIVES[lesson.link]
+    # A large table is learnt sooner, and no worse, by smaller and more cautious trees that each see half the inputs.
+    large = len(lesson.train) >= 0.9 * LARGE
+    variance = 1.0 if lesson.link == "identity" else lesson.mean @ (1 - lesson.mean) / len(lesson.mean)
+    curvature = lesson.weight.sum() * variance / max(lesson.events, 1)  # one event's worth, however it was weighted
     return settings(
         lesson,
         objective=OBJECTIVES[lesson.link],
         metric=metric,
         num_class=lesson.answers.shape[1],
-        learning_rate=options.learning_rate or 0.1,
-        num_leaves=options.leaves or 31,
+        learning_rate=options.learning_rate or (0.15 if large else 0.1),
+        num_leaves=options.leaves or (16 if large else 31),
+        lambda_l2=curvature * (25 if large else 0.3),
+        feature_fraction=0.5 if large and len(lesson.train.inputs) >= 10 else 1,
         max_depth=options.depth or -1,
         min_data_in_leaf=options.leaf_size or int(np.clip(len(lesson.train) // 30, 2, 20)),
         **more,
@@ -54,7 +60,11 @@ def rounds_to_keep(lesson: Lesson, grow: Callable[[], object], loss: Callable[[]
     return rounds
 
 
-def learn(lesson: Lesson, **more: Any) -> Learnt:
+def learn(lesson: Lesson) -> Learnt:
+    return _boost(lesson.thinned())
+
+
+def _boost(lesson: Lesson, **more: Any) -> Learnt:
     terms, x = tree_inputs(lesson)
     design, params = [term.expression for term in terms], boosting_settings(lesson, **more)
     data = lightgbm.Dataset(x, lesson.train.y, weight=lesson.weight, params=params)
@@ -70,7 +80,7 @@ def learn(lesson: Lesson, **more: Any) -> Learnt:
 def learn_rusboost(lesson: Lesson) -> Learnt:
     """Each round sees the whole of the rare class, and a fresh draw of as much of the common one."""
     events, others = np.minimum(1, [(1 - lesson.mean[0]) / lesson.mean[0], lesson.mean[0] / (1 - lesson.mean[0])])
-    return learn(
+    return _boost(
         lesson, pos_bagging_fraction=events, neg_bagging_fraction=others, bagging_freq=1, boost_from_average=False
     )
 

@@ -105,7 +105,7 @@ def ranked_terms(train: Table, answer: np.ndarray) -> list[Term]:
 
 
 def linear_terms(train: Table, every_level: bool = True) -> list[Term]:
-    """For the rest: numbers filled with their mean and flagged, and a 0/1 term for each level (or all but the commonest)."""
+    """For the rest: numbers filled with their mean and flagged, and a 0/1 term for each level but perhaps the first."""
     terms = []
     for name in _inputs(train):
         if train.is_category(name):

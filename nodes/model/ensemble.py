@@ -39,6 +39,10 @@ class Ensemble(Node):
             raise Fault("an ensemble needs two or more models. Name them under `from:`.")
         if self.method == "vote" and target.kind == "interval":
             raise Fault("an interval target has no levels to vote for. Use `average` or `stack`.", "method")
+        if other := next((name for name, model in members.items() if not model.shares_rows(first)), None):
+            raise Fault(f"{other} differs from the others in target, rows or partition. Give them one partition.")
+        if any(model.decision.get("cutoff", 0) is None for model in models):
+            raise Fault("a model whose decision varies by row cannot join it. Put the `decision` below the ensemble.")
         shared = all(np.array_equal(model.held, first.held) for model in models)
         held = first.held if shared else first.held[:0]
         if self.needs_held and not len(held):
@@ -54,10 +58,6 @@ class Ensemble(Node):
             key: np.mean([model.decision[key] for model in models], axis=0).tolist()
             for key in own_decision(target, first.predictor)
         }
-        if any(np.isnan(np.array(value, float)).any() for value in decision.values()):
-            raise Fault(
-                "a model whose decision varies by row cannot join an ensemble. Put the `decision` below the ensemble."
-            )
 
         if self.method == "average":
             predictor = predictor_of(

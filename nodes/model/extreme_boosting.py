@@ -16,14 +16,14 @@ OBJECTIVES = {"logistic": "binary:logistic", "softmax": "multi:softprob", "ident
 
 
 def learn(lesson: Lesson) -> Learnt:
-    xgboost = require("xgboost", "xgboost")
-    options, outputs, threads = lesson.options, len(lesson.mean), lesson.context.threads
+    xgboost, lesson = require("xgboost", "xgboost"), lesson.thinned()
+    options, outputs = lesson.options, len(lesson.mean)
     terms, x = tree_inputs(lesson)
     design = [term.expression for term in terms]
     start = lesson.mean if lesson.link == "identity" else log_odds(lesson.mean[None])[0]
 
     def rows(x: np.ndarray, **labels: np.ndarray) -> object:
-        return xgboost.DMatrix(x, base_margin=np.tile(start, (len(x), 1)), nthread=threads, **labels)
+        return xgboost.DMatrix(x, base_margin=np.tile(start, (len(x), 1)), nthread=1, **labels)
 
     data = rows(x, label=lesson.train.y, weight=lesson.weight)
     held = rows(x[:1] if lesson.held is None else matrix(design, lesson.held.frame, np.float32))

@@ -27,6 +27,10 @@ class Fitted:
     held: np.ndarray  # the positions among them of training rows that were held back; empty if none were needed
     held_scores: np.ndarray  # those rows' scores from fits that never saw them
 
+    def shares_rows(self, other: "Fitted") -> bool:
+        same = np.array_equal(self.origin, other.origin) and np.array_equal(self.partition, other.partition)
+        return same and self.target == other.target
+
 
 @dataclass(frozen=True, eq=False)
 class Entrant:

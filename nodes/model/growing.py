@@ -7,15 +7,16 @@ import numpy as np
 
 from nodes.base import State
 from nodes.model.design import Term, ranked_terms
-from nodes.model.learner import Lesson
+from nodes.model.learner import LARGE, Lesson
 from nodes.model.predictor import matrix
 
-BINNING = {"max_bin": 255, "bin_construct_sample_cnt": 30_000, "feature_pre_filter": False, "min_data_in_bin": 1}
+BINNING = {"max_bin": 255, "bin_construct_sample_cnt": 10_000, "feature_pre_filter": False, "min_data_in_bin": 1}
 
 
 def settings(lesson: Lesson, **more: Any) -> dict[str, Any]:
     same_every_time = {"deterministic": True, "force_col_wise": True, "seed": lesson.context.seed}
-    return BINNING | same_every_time | {"verbosity": -1, "num_threads": lesson.context.threads} | more
+    threads = lesson.context.threads if len(lesson.train) > 5 * LARGE else 1  # on fewer rows they only wait
+    return BINNING | same_every_time | {"verbosity": -1, "num_threads": threads} | more
 
 
 def tree_inputs(lesson: Lesson) -> tuple[list[Term], np.ndarray]:

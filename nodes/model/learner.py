@@ -1,7 +1,7 @@
 """What a learner is given and what it gives back. A learner is a function `learn(lesson) -> Learnt`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from nodes.model.model import Model
 
 LINKS = {"binary": "logistic", "multiclass": "softmax", "interval": "identity"}
+LARGE = 40_000  # training rows
+DRAWN_PER_EVENT = 6
 
 
 def answers_of(target: Target, y: np.ndarray) -> np.ndarray:
@@ -34,7 +36,7 @@ class Lesson:
     weight: np.ndarray  # for each of them: copies, times weight (scaled to a mean of 1), times class weight
     held: Table | None  # real rows to stop or prune on
     size: float | None  # in a final fit, which has no held rows: the mean of the sizes that the inner folds chose
-    corrected: bool  # outputs will be calibrated afterwards
+    corrected: bool  # it is trained at other class shares than the real ones, and corrected afterwards
     context: Context
 
     @property
@@ -51,8 +53,11 @@ class Lesson:
 
     @property
     def ranked(self) -> bool:
-        """Whether only the order of the outputs matters, since calibration will set their scale."""
-        return self.corrected and self.link == "logistic"
+        """Whether held rows judge only the order of the outputs, and calibration then sets their scale.
+
+        That is so with and without a remedy. Otherwise a comparison of the two would measure the stopping rules.
+        """
+        return self.link == "logistic"
 
     @cached_property
     def held_weight(self) -> np.ndarray:
@@ -63,6 +68,28 @@ class Lesson:
             return weight
         return weight * class_shares(target, self.train.y, self.weight)[y] / class_shares(target, y, weight)[y]
 
+    @cached_property
+    def events(self) -> int:
+        """The real rows outside the largest class; for an interval target, all."""
+        y = self.train.y[self.train.real]
+        return len(y) - (0 if self.link == "identity" else int(np.bincount(y).max()))
+
+    def thinned(self) -> "Lesson":
+        """A large lesson with a draw from its rows, weighted to stand for them all. Each class has an equal share of
+        the draw, so a rare one is kept whole: beside it, most of a common class adds time and no information.
+        """
+        size = max(LARGE, DRAWN_PER_EVENT * self.events)
+        if len(self.train) < 1.25 * size or not self.options.thin:
+            return self
+        chance = self.weight / class_shares(self.train.goal, self.train.y, self.weight)[self.train.y]
+        for _ in range(8):  # what the rows that are sure to be drawn leave unused goes to the others
+            chance = np.minimum(chance * size / chance.sum(), 1)
+        rows = np.flatnonzero(np.random.default_rng([self.context.seed, 3]).random(len(chance)) < chance)
+        self.context.show("Draw", [{"training_rows": len(self.train), "rows_drawn": len(rows)}])
+        thin = replace(self, train=self.train.take(rows), weight=self.weight[rows] / chance[rows])
+        thin.events = self.events
+        return thin
+
     def loss(self, margins: np.ndarray) -> float:
         """How badly these margins fit the held rows."""
         assert self.held is not None
@@ -72,8 +99,7 @@ class Lesson:
         scores = linked(margins.astype(float), self.link)
         if self.link == "identity":
             return float(weight @ (scores[:, 0] - y) ** 2)
-        right = np.abs(1 - y - scores[:, 0]) if self.link == "logistic" else scores[np.arange(len(y)), y]
-        return float(-weight @ np.log(np.maximum(right, 1e-12)))
+        return float(-weight @ np.log(np.maximum(scores[np.arange(len(y)), y], 1e-12)))
 
 
 def concordance(score: np.ndarray, event: np.ndarray, weight: np.ndarray) -> float:

@@ -55,7 +55,7 @@ class Rehearsal:
 class Model(Node):
     """Fits a learner on training rows and scores every row. It copes with gaps and text by itself.
 
-    After resampling or class weights, its probabilities are corrected to the real event rate on held-back records.
+    After resampling, class weights, pruning or early stopping, its probabilities are calibrated on held-back records.
     """
 
     gives = "model"
@@ -70,10 +70,19 @@ class Model(Node):
         None, "Greatest depth. Default: 8 for `tree`, 6 for `xgboost`, else none.", ("tree", *MANY_TREES), ge=1, le=50
     )
     leaves: int | None = option(
-        None, "Most leaves in a tree. Default: 512 in a forest, 31 or fewer in boosting.", LEAFY, ge=2, le=65536
+        None,
+        "Most leaves in a tree. Default: 512 in a forest, 31 in boosting, or 16 on a large table.",
+        LEAFY,
+        ge=2,
+        le=65536,
     )
     leaf_size: int | None = option(
         None, "Fewest rows in a leaf. Default: 5 for `tree`, 3 in a forest, 20 in boosting.", LEAFY, ge=1
+    )
+    thin: bool = option(
+        True,
+        "On a large table with a rare class, learn from all of that and a weighted draw of the rest.",
+        ("tree", "boosting", "xgboost", "neural"),
     )
     prune: bool = option(True, "Prune on held-back records.", ("tree",))
     trees: int | None = option(
@@ -84,7 +93,11 @@ class Model(Node):
         le=10_000,
     )
     learning_rate: float | None = option(
-        None, "Step size. Default: 0.02 for `neural`, else 0.1.", (*STOPPED, "easy_ensemble", "neural"), gt=0, le=1
+        None,
+        "Step size. Default: 0.02 for `neural`, else 0.1, or 0.15 on a large table.",
+        (*STOPPED, "easy_ensemble", "neural"),
+        gt=0,
+        le=1,
     )
     ridge: float | None = option(
         None, "Penalty on squared coefficients of the inputs as given. 1 is scikit-learn's default.", LINEAR, ge=0
@@ -162,12 +175,14 @@ class Model(Node):
 
         train = np.flatnonzero(table.partition[real] == Part.TRAIN)
         slope, shift = 1.0, np.array(predictor["shift"])
-        if self.corrects(table.resampled, target):
+        corrects = self.corrects(table.resampled, target)
+        if corrects or (target.kind == "binary" and self.sizes_itself and len(places)):
             rows, basis = (places, unseen) if len(places) else (train, outputs[train])
             groups = event_groups(table.y[places], table.group[places])
             slope, shift = calibrate(basis, table.y[rows], table.weight[rows], groups)
             context.show("Correction", [{"slope": slope, "shift": shift[-1], "held_back_rows": len(places)}])
-        shift = shift + prior_shift(target, table.y[train], table.weight[train])
+        to_prior = np.zeros_like(shift) + prior_shift(target, table.y[train], table.weight[train])
+        shift = shift + to_prior
         recipe, needs = prune(table.recipe, set().union(*map(reads, learnt.design)))
         predictor |= {"recipe": recipe, "slope": slope, "shift": shift.tolist()}
         learnt.describe(predictor)
@@ -175,7 +190,7 @@ class Model(Node):
             target,
             {name: storage(table.raw[name]) for name in table.raw if name in needs},
             predictor,
-            own_decision(target, predictor),
+            own_decision(target, predictor if corrects else predictor | {"shift": to_prior}),
             table.origin[real],
             table.partition[real],
             table.weight[real],

@@ -9,6 +9,8 @@ from nodes.model.learner import Learnt, Lesson, Patience, class_shares
 from nodes.model.predictor import linked, log_odds
 
 MOST_PASSES, UNWATCHED_PASSES, PATIENCE = 100, 20, 4
+RATE, DECAY = 0.02, 3.0  # the decay is divided by the number of records
+LARGEST_BATCH, MOST_STEPS = 1024, 64  # in a pass
 Layers = list[tuple[np.ndarray, np.ndarray]]
 
 
@@ -47,7 +49,8 @@ def _chances(lesson: Lesson) -> np.ndarray:
 
 
 def learn(lesson: Lesson) -> Learnt:
-    options, rng = lesson.options, np.random.default_rng(lesson.context.seed)
+    options, rng, records = lesson.options, np.random.default_rng(lesson.context.seed), int(lesson.train.real.sum())
+    lesson = lesson.thinned()
     terms = linear_terms(lesson.train)
     x = np.ascontiguousarray(standardised(terms, lesson.train, np.float32)[:, 1:])
     held = None if lesson.held is None else standardised(terms, lesson.held, np.float32)[:, 1:]
@@ -59,12 +62,11 @@ def learn(lesson: Lesson) -> Learnt:
     layers, gradients = _layers(flat, widths), _layers(gradient, widths)
     shrinking = np.zeros_like(flat)
     for (weights, biases), (marks, _) in zip(layers, _layers(shrinking, widths), strict=True):
-        weights[:] = rng.normal(0, INIT / np.sqrt(max(len(weights), 1)), weights.shape)
-        biases[:], marks[:] = rng.normal(0, BIAS, len(biases)), 1
+        weights[:] = rng.normal(0, 0.7 / np.sqrt(max(len(weights), 1)), weights.shape)
+        biases[:], marks[:] = rng.normal(0, 0.5, len(biases)), 1
     layers[-1][1][:] = 0 if lesson.link == "identity" else log_odds(lesson.mean[None])[0]
 
-    records = int(lesson.train.real.sum())
-    batch, steps = int(np.clip(records // 16, 32, BATCH)), int(np.clip(records // 3000, 24, STEPS))
+    batch, steps = int(np.clip(records // 16, 32, LARGEST_BATCH)), int(np.clip(records // 3000, 24, MOST_STEPS))
     rate = options.learning_rate or RATE
     shrinking *= options.decay if options.decay is not None else DECAY / records
     chances = _chances(lesson)
@@ -91,7 +93,7 @@ def learn(lesson: Lesson) -> Learnt:
             first += 0.1 * (gradient - first)
             second += max(0.01, 1 / taken) * (gradient * gradient - second)
             flat -= rate * first / (np.sqrt(second) + 1e-8)
-            mean += (flat - mean) * max(AVERAGE / steps, 4 / (taken + 3))
+            mean += (flat - mean) * max(0.7 / steps, 4 / (taken + 3))
         lesson.context.progress(done / (done + 15))
         if watched and held is not None:
             if patience.improved(done, lesson.loss(_forward(_layers(mean, widths), held)[-1] * spread + centre)):
@@ -99,12 +101,10 @@ def learn(lesson: Lesson) -> Learnt:
             elif patience.spent(done):
                 break
 
-    weights, biases = (list(each) for each in zip(*_layers(best.astype(float), widths), strict=True))
-    weights[0], biases[0] = unstandardised(terms, np.vstack([biases[0], weights[0]]))
-    weights[-1], biases[-1] = weights[-1] * spread, biases[-1] * spread + centre
+    kept = _layers(best.astype(float), widths)
+    kept[0] = unstandardised(terms, np.vstack(kept[0][::-1]))
+    kept[-1] = kept[-1][0] * spread, kept[-1][1] * spread + centre
+    scorer = {"kind": "layers", "weights": [each[0] for each in kept], "biases": [each[1] for each in kept]}
     size = patience.best if watched else passes
     lesson.context.show("Fit", [{"hidden_units": " + ".join(map(str, widths[1:-1])), "passes_kept": size}])
-    return Learnt([term.expression for term in terms], {"kind": "layers", "weights": weights, "biases": biases}, size)
-
-
-INIT, BIAS, BATCH, STEPS, RATE, DECAY, AVERAGE = 0.7, 0.5, 1024, 64, 0.02, 3.0, 0.7
+    return Learnt([term.expression for term in terms], scorer, size)

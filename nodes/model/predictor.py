@@ -52,7 +52,7 @@ def predictor_of(design: list[Expression], scorer: State, link: str, outputs: in
 
 def matrix(design: Sequence[Expression], frame: pd.DataFrame, dtype: type = np.float64) -> np.ndarray:
     """The design's values, rows by inputs, stored column by column."""
-    x = np.empty((len(frame), len(design)), dtype, order="F")
+    x: np.ndarray = np.empty((len(frame), len(design)), dtype, order="F")
     for index, expression in enumerate(design):
         x[:, index] = evaluate(expression, frame)
     return x

@@ -83,9 +83,9 @@ def _independent(problem: Problem) -> np.ndarray:
 
 
 def _noise(lesson: Lesson, problem: Problem, solution: Solution) -> np.ndarray:
-    """The gradient's covariance. After copying or weighting it is summed by record, since copies are no new evidence."""
+    """The gradient's covariance. After copying or weighting it is summed by record: copies are no new evidence."""
     if (problem.weight == 1).all() and lesson.train.real.all():
-        freedom = max(len(problem.x) - np.count_nonzero(solution.beta), 1)
+        freedom = max(len(problem.x) - int(np.count_nonzero(solution.beta)), 1)
         return solution.hessian * (2 * solution.loss / freedom if problem.family is squares else 1)
     slopes = problem.family(problem.x @ solution.beta.T.astype(problem.x.dtype), problem.y)[1] * problem.weight[:, None]
     record, records = pd.factorize(lesson.train.group)

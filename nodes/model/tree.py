@@ -1,18 +1,17 @@
 """One decision tree, pruned by cost and complexity on held-back records."""
 
 from collections.abc import Callable
-from typing import Any
 
 import lightgbm
 import numpy as np
 
 from nodes.base import State
 from nodes.expression import Expression
-from nodes.faults import listed
 from nodes.model.design import Term
 from nodes.model.growing import single_tree, tree_inputs, trees_of
 from nodes.model.learner import Learnt, Lesson
 from nodes.model.predictor import log_odds, matrix, scores_of
+from nodes.model.rules import rules
 from nodes.model.trees import PER_NODE, generations, joined, leaves_reached
 from nodes.table import Table
 
@@ -23,9 +22,11 @@ ROOT = np.array([0])
 
 def learn(lesson: Lesson) -> Learnt:
     options = lesson.options
-    terms, x = tree_inputs(lesson)
+    drawn = lesson.thinned()
+    terms, x = tree_inputs(drawn)
     design, odds = [term.expression for term in terms], lesson.link != "identity"
-    tree = _grow(lesson, x, options.depth or DEPTH, options.leaf_size or LEAF_SIZE)
+    tree = _grow(drawn, x, options.depth or DEPTH, options.leaf_size or LEAF_SIZE)
+    x = x if drawn is lesson else matrix(design, lesson.train.frame, np.float32)
     depths, leaf = generations(tree, ROOT), leaves_reached(tree, ROOT, x)[0]
 
     sums = np.column_stack(
@@ -58,7 +59,7 @@ def learn(lesson: Lesson) -> Learnt:
 
     def describe(predictor: State) -> None:
         scores = scores_of(predictor, log_odds(values[kept]) if odds else values[kept])
-        lesson.context.show("Tree", _rules(tree, terms, rows[kept], scores, lesson.train.goal.levels))
+        lesson.context.show("Tree", rules(tree, terms, rows[kept], scores, drawn.train))
 
     scorer = joined([tree | {"value": value} for value in values[kept].T], len(lesson.mean))
     return Learnt(design, scorer, size, {"odds": odds}, describe)
@@ -105,48 +106,6 @@ def _stops(tree: State, depths: list[np.ndarray], explained: np.ndarray, price: 
         ended = nodes[cut[nodes] | (stops[nodes] != nodes)]
         stops[tree["left"][ended]] = stops[tree["right"][ended]] = stops[ended]
     return stops
-
-
-def _rules(
-    tree: State, terms: list[Term], rows: np.ndarray, scores: np.ndarray, levels: tuple[str, ...]
-) -> list[dict[str, Any]]:
-    found: list[dict[str, Any]] = []
-
-    def visit(node: int, parent: int | None, rule: str, ranks: dict[int, range]) -> None:
-        index, threshold, score = tree["feature"][node], tree["threshold"][node], scores[node]
-        found.append(
-            {
-                "node": node,
-                "parent": parent,
-                "rule": rule,
-                "rows": int(rows[node]),
-                "score": score.max(),
-                "leaf": index < 0,
-            }
-        )
-        if score.ndim:
-            found[-1]["level"] = levels[score.argmax()]
-        for side in ("left", "right") if index >= 0 else ():
-            term, left = terms[index], side == "left"
-            if term.levels:
-                still, edge = ranks.get(index, range(len(term.levels))), int(threshold) + 1
-                going = range(still.start, edge) if left else range(edge, still.stop)
-                visit(
-                    int(tree[side][node]),
-                    node,
-                    f"{term.label} in {listed(term.levels[rank] for rank in going)}",
-                    ranks | {index: going},
-                )
-                continue
-            rule = f"{term.label} {'<=' if left else '>'} {round(threshold, 12):.6g}"
-            if threshold >= 1e300:
-                rule = f"{term.label} is {'not ' * left}missing"
-            elif term.expression[0] == "column" and tree["missing_left"][node] == left:
-                rule += " or missing"
-            visit(int(tree[side][node]), node, rule, ranks)
-
-    visit(0, None, "all rows", {})
-    return found
 
 
 def small_tree(

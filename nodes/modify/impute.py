@@ -89,7 +89,7 @@ def _spread(values: Values, weight: np.ndarray, shares: np.ndarray | list[float]
 
 
 def _draw(train: Table, name: str, rng: np.random.Generator) -> Expression:
-    """A number in [0, 1) scrambled from the row's other inputs, so that a row gets the same draw wherever it is scored."""
+    """A number in [0, 1) scrambled from the row's other inputs, so that it draws alike wherever it is scored."""
     terms = [term for term in ranked_terms(train, train.y * 0.0) if term.input != name]
     mix = ["add", rng.random(), 0.0]
     for term in terms:

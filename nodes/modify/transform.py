@@ -31,7 +31,7 @@ class Transform(Learning):
     def fit(self, train: Table, context: Context) -> State:
         usual = train.intervals if self.columns is None or "method" in self.model_fields_set else []
         sample = np.random.default_rng(context.seed).permutation(len(train))[:SHAPE_ROWS]
-        stage, rows = {}, []
+        stage, rows = {}, list[State]()
         for name, method in methods_by_column(train, usual, self.method, self.columns).items():
             if train.is_category(name):
                 raise Fault(f'"{name}" holds levels, not amounts. Name interval inputs only.', "columns")

@@ -38,7 +38,7 @@ def deal(
         return sides
     totals = np.bincount(classes)
     width = len(totals)
-    room = np.outer(shares, totals)
+    room = np.outer(shares, totals).astype(float)
     room[0] = np.maximum(room[0] - np.bincount(classes[pinned], minlength=width), 0)
     room /= np.maximum(room.sum(axis=0), 1e-12)
 

@@ -66,7 +66,7 @@ def in_common_pattern(table: Table) -> np.ndarray:
 
 
 def oversampled_classes(record: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The classes that were oversampled before the file was saved: much of them is repeats, and little of the largest."""
+    """The classes that were oversampled before the file was saved: much of them is repeats, unlike the largest."""
     rows = np.bincount(y)
     distinct = np.bincount(y[first_of(record) == np.arange(len(y))], minlength=len(rows))
     copies = rows / np.maximum(distinct, 1)

@@ -174,7 +174,8 @@ def _without_copies(table: Table, pattern: np.ndarray, context: Context) -> Tabl
     context.notice(
         f"The file was oversampled before it came here: {np.sum(frequency == 0):,} rows of level "
         f"{listed(table.goal.levels[level] for level in classes)} repeat another. Copies count in training only; each "
-        "record is assessed once, and probabilities are corrected. If the repeats are real, set `duplicates: group` on the source.",
+        "record is assessed once, and probabilities are corrected. If the repeats are real, set `duplicates: group` on "
+        "the source.",
         urgent=True,
     )
     return table.but(frequency=frequency).take(frequency > 0)
@@ -188,7 +189,7 @@ def _check(table: Table, shares: np.ndarray | tuple[float, ...] | list[float], w
             if not (table.part[rows] == side).any():
                 count, records = rows.sum(), len(np.unique(table.group[rows]))
                 raise Fault(
-                    f'level "{level}" has {count:,} row(s) in {records:,} group(s), and none falls in {PARTITIONS[side]}. '
+                    f'level "{level}" has {count:,} row(s) in {records:,} group(s), and none in {PARTITIONS[side]}. '
                     + (way_out or "Change the shares, or bring more rows of that level.")
                     + (f" {INDEPENDENT}" if records < count else "")
                 )
@@ -221,7 +222,8 @@ def _describe(table: Table, pinned: np.ndarray, context: Context) -> None:
     shared = np.mean(size[table.group] > 1)
     if pinned.any():
         context.notice(
-            f"{pinned.mean():.0%} of the rows share a few very common patterns of inputs, and all go to training. {INDEPENDENT}",
+            f"{pinned.mean():.0%} of the rows share a few very common patterns of inputs, and all go to training. "
+            + INDEPENDENT,
             urgent=True,
         )
     elif shared > 0.5 and not table.independent and pd.Series(patterns(table)).duplicated(keep=False).mean() > 0.5:
@@ -230,10 +232,12 @@ def _describe(table: Table, pinned: np.ndarray, context: Context) -> None:
         )
     elif shared:
         context.notice(
-            f"{np.sum(size[table.group] > 1):,} rows form {np.sum(size > 1):,} groups by id, group value or equal inputs. Each stays on one side."
+            f"{np.sum(size[table.group] > 1):,} rows form {np.sum(size > 1):,} groups by id, group value or equal "
+            "inputs. Each stays on one side."
         )
     if not (table.inner >= 0).any():
         context.notice(
-            "Training has too few events to hold any back: models are not pruned or stopped early, and are corrected on their own rows.",
+            "Training has too few events to hold any back: models are not pruned or stopped early, and are corrected "
+            "on their own rows.",
             urgent=True,
         )
