@@ -12,12 +12,10 @@ from pipelines.report.words import Words, is_absent, number, percent
 
 def subject(outcome: Outcome, words: Words) -> str:
     """The line under the title."""
-    table, parts = outcome.table, []
-    if table is not None:
-        parts.append(words("{count:,} rows", count=len(table)))
-        if table.target:
-            parts += _target(table.target, words)
-    return " · ".join(parts)
+    table, counts = outcome.table, outcome.steps[0].counts
+    if table is None:
+        return "" if counts is None else words("{count:,} rows", count=counts["rows"].sum())
+    return " · ".join([words("{count:,} rows", count=len(table)), *_target(table.goal, words)])
 
 
 def _target(target: Target, words: Words) -> list[str]:
@@ -85,7 +83,7 @@ def sampling(standings: Standings, words: Words) -> list[str]:
         return [words("There are too few events in validation to tell.")]
     ranking = Counter(told["ranking"])
     if not ranking["better"]:
-        lead = words("No remedy improved a model's ranking.")
+        lead = words("No remedy clearly improved a model's ranking.")
     elif standings.champion.name in set(told["model"][told["ranking"] == "better"]):
         lead = words("Yes: the champion ranks better with its remedy than without.")
     else:
@@ -101,11 +99,15 @@ def sampling(standings: Standings, words: Words) -> list[str]:
     raised = told[told["change"] == "raised"]
     moved = int(raised["at_cutoff"].isin(["tie", "worse"]).sum())
     recall = words(
-        "Recall rose in {raised}; in {moved} of those, moving the plain model's cutoff does as well.",
+        "Recall rose in {raised} of {count} comparisons; in {moved} of those, "
+        "moving the plain model's cutoff is not clearly worse.",
+        count=len(findings),
         raised=len(raised),
         moved=moved,
     )
-    return [lead, tally, recall] if moved else [lead, tally]
+    if not moved:
+        return [lead, tally]
+    return [lead, tally, recall] if ranking["better"] or ranking["worse"] else [lead, recall]
 
 
 def verdict(finding: dict[str, Any], words: Words) -> str:

@@ -7,7 +7,7 @@ const page = JSON.parse(one("#numbers").textContent);
 const state = { partition: page.partition, level: "0", picked: new Set(page.picked) };
 const INK = "#5b6675", RULE = "#e8ecf1", FAINT = "#cfd5dd";
 const GUIDE = { mode: "lines", hoverinfo: "skip", line: { color: INK, width: 1, dash: "4px,4px" } };
-const PAPER = { halves: [335, 220], thirds: [215, 165] }; // a chart's pixels on A4 or Letter
+const PAPER = { halves: [335, 195], thirds: [215, 165] }; // a chart's pixels on A4 or Letter
 
 // Series
 
@@ -74,14 +74,14 @@ function sliding({ x, paints, style: { fill, shape } }) {
 
 function draw(element, [width, height] = [element.clientWidth, element.clientHeight]) {
   const figure = page.charts[element.dataset.chart];
-  const axis = { gridcolor: RULE, zerolinecolor: FAINT, linecolor: FAINT, automargin: true, fixedrange: !figure.lines };
+  const axis = { gridcolor: RULE, zerolinecolor: FAINT, linecolor: FAINT, ticklabelstandoff: 3, fixedrange: !figure.lines };
   const title = { standoff: 8, font: { size: printing ? 10 : 12 } };
   const template = {
     layout: {
       font: { family: getComputedStyle(document.body).fontFamily, size: printing ? 9 : 11, color: INK },
-      margin: { l: 10, r: 14, t: 8, b: 10 }, showlegend: false, hovermode: "closest",
+      margin: { l: 14, r: 20, t: 8, b: 10 }, showlegend: false, bargap: 0.35, hovermode: "closest",
       hoverlabel: { bgcolor: "#fff", font: { color: "#1b2430", size: 12 } },
-      xaxis: { ...axis, title }, yaxis: { ...axis, title },
+      xaxis: { ...axis, title, automargin: "bottom" }, yaxis: { ...axis, title, automargin: "left" },
       shapedefaults: { opacity: 1, line: { color: INK, width: 1.2, dash: "4px,4px" } },
     },
   };

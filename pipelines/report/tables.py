@@ -92,9 +92,8 @@ def _cells(name: str, values: list[Any], numeric: bool, words: Words) -> list[st
         return [ABSENT if is_absent(value) else "<0.0001" if value < 1e-4 else f"{value:.4f}" for value in values]
     if name.endswith(SHARES) and numeric:
         return [percent(value) for value in values]
-    numbers = [value for value in values if is_number(value) and not is_absent(value)]
-    # Among fractions, a whole number keeps its decimals, so that they line up.
-    fractions = all(abs(value) < 10 for value in numbers) and any(value % 1 for value in numbers)
+    # Among small fractions, a small whole number keeps its decimals, so that they line up.
+    fractions = sum(is_number(value) and abs(value) < 10 and value % 1 > 0 for value in values) > len(values) / 3
     return [_cell(value, fractions, words) for value in values]
 
 
@@ -105,4 +104,5 @@ def _cell(value: Any, fractions: bool, words: Words) -> str:
         return words("yes") if value else words("no")
     if not is_number(value):
         return str(value)
-    return number(int(value) if not fractions and abs(value) < 1e15 and value % 1 == 0 else value)
+    whole = abs(value) < 1e15 and value % 1 == 0 and not (fractions and abs(value) <= 1)
+    return number(int(value) if whole else value)

@@ -50,7 +50,7 @@ class Words:
         text = str(name)
         if text.startswith("recall["):
             return self("recall of {level}", level=text[7:-1])
-        text = NAMES.get(text) or (text.replace("_", " ") if re.fullmatch("[a-z_]+", text) else text)
+        text = NAMES.get(text) or (text.replace("_", " ") if re.fullmatch("[a-z0-9_]+", text) else text)
         return self.known.get(text, text)
 
 

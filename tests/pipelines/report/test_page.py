@@ -1,0 +1,164 @@
+"""The report as a reader meets it, in a real browser."""
+
+import re
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from tests.tables import loans
+
+GRID = {
+    "fill": {"type": "impute"},
+    "balance": {"type": "oversample", "vary": {"method": ["none", "smote"]}},
+    "learner": {"type": "model", "vary": {"method": ["tree", "regression"]}},
+}
+COSTS = {"decide": {"type": "decision", "costs": {"false_negative": 5, "false_positive": 1}}}
+PLAIN = {"learner": GRID["learner"]}
+BOARD = "#leaderboard div[data-partition]:not([hidden]) .leaderboard"
+
+
+@pytest.fixture(scope="module")
+def priced(reported):
+    return reported(loans(1500), GRID | COSTS, compare={"segments": ["job"]})
+
+
+def comparison(folder):
+    return pd.read_csv(folder / "comparison.csv", encoding="utf-8-sig").set_index(["partition", "model"])
+
+
+def leaderboard(page):
+    """The figures that a reader sees, by model."""
+    rows = page.locator(BOARD).evaluate(
+        """table => [...table.tBodies[0].rows].map(row => [row.dataset.model, Object.fromEntries(
+            [...table.querySelectorAll("[data-metric]")]
+                .map(th => [th.dataset.metric, row.cells[th.cellIndex].innerText])
+        )])"""
+    )
+    return pd.DataFrame.from_dict(dict(rows), orient="index").astype(float)
+
+
+def draw_all(page):
+    """Printing draws every chart, seen or not."""
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert page.locator(".chart").count() == page.locator(".chart:has(.trace path)").count() > 0
+
+
+def shows(page, name):
+    return float(page.inner_text(f"[data-shows={name}]").replace(",", "").rstrip("%"))
+
+
+def test_figures_equal_the_csv_in_each_partition(opened, priced):
+    page, figures = opened(priced), comparison(priced)
+    champion = figures.loc["validation"].query("champion").iloc[0]
+    assert champion.name in page.inner_text(".champion")
+    for tile in page.locator("[data-figure]").all():
+        assert float(tile.inner_text()) == pytest.approx(champion[tile.get_attribute("data-figure")], abs=5.1e-4)
+    for side in ("train", "test", "validation"):
+        page.click(f"#leaderboard button[data-partition={side}]")
+        shown = leaderboard(page)
+        assert shown.shape == (4, 11)
+        np.testing.assert_allclose(shown, figures.loc[side].loc[shown.index, shown.columns], atol=5.1e-4)
+
+
+def test_sorting_puts_the_best_first_then_reverses_and_survives_the_switch(opened, priced):
+    page = opened(priced)
+    page.click(f"{BOARD} [data-metric=brier] button")
+    assert leaderboard(page)["brier"].is_monotonic_increasing
+    page.click(f"{BOARD} [data-metric=brier] button")
+    assert leaderboard(page)["brier"].is_monotonic_decreasing
+    page.click(f"{BOARD} [data-metric=roc_auc] button")
+    page.click("#leaderboard button[data-partition=train]")
+    assert leaderboard(page)["roc_auc"].is_monotonic_decreasing
+
+
+def test_the_slider_gives_counts_and_costs_that_the_predictions_give(opened, priced):
+    page, champion = opened(priced), comparison(priced).loc["validation"].query("champion").iloc[0]
+    rows = pd.read_parquet(priced / "predictions.parquet").query("partition == 'validation'")
+    rows = rows[rows["model"] == champion.name].sort_values("probability", ascending=False)
+    events, flagged = (rows["actual"].astype(str) == "1").to_numpy(), []
+    assert shows(page, "amount") == pytest.approx(champion["cost"], abs=1e-3)
+    for share in (0.2, 0.5, 0.9):
+        page.fill("#slider", str(int(share * int(page.get_attribute("#slider", "max")))))
+        tp, fp, fn, tn = (shows(page, name) for name in ("tp", "fp", "fn", "tn"))
+        flagged.append(top := int(tp + fp))
+        assert (tp, fn, fn + tn) == (events[:top].sum(), events[top:].sum(), len(rows) - top)
+        assert rows["probability"].iloc[top] * 0.99 < shows(page, "cutoff") < rows["probability"].iloc[top - 1] * 1.01
+        assert shows(page, "amount") == pytest.approx((5 * fn + fp) / len(rows), rel=5e-3)
+    assert flagged[0] > flagged[1] > flagged[2]
+    page.click("#reset")
+    assert shows(page, "recall") == pytest.approx(100 * champion["recall"], abs=0.051)
+
+
+def test_curves_follow_the_switch_and_enclose_the_auc(opened, priced):
+    page, figures = opened(priced), comparison(priced).query("champion")
+    for side in ("validation", "train"):
+        page.click(f"#curves button[data-partition={side}]")
+        page.wait_for_selector("#curves .chart .trace")
+        x, y = page.evaluate("(({x, y}) => [x, y])(document.querySelector('#curves .chart').data.at(-1))")
+        assert np.trapezoid(y, x) == pytest.approx(figures.loc[side, "roc_auc"].item(), abs=2e-3)
+
+
+def test_a_node_opens_on_what_it_learned_and_the_page_fits_a_phone_and_paper(opened, priced):
+    page = opened(priced, width=375)
+    page.click("#flow svg a:has-text('impute')")
+    assert "Filled values" in page.inner_text("#flow details[open] > div")
+    page.click("[data-unfold]")
+    assert {"Tree", "Coefficients", "Segments · validation"} <= set(page.locator("#models h4").all_inner_texts())
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    page.set_viewport_size({"width": 695, "height": 800})  # A4, less its margins
+    page.emulate_media(media="print")
+    draw_all(page)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 695
+
+
+@pytest.mark.parametrize(
+    ("settings", "sections"),
+    [
+        ({"source": {"target": "job"}, "language": "ko"}, {"confusion"}),
+        ({"source": {"target": "ratio"}}, set()),
+        ({"split": {"folds": 3}}, {"cutoff"}),
+    ],
+    ids=["multiclass", "interval", "folds"],
+)
+def test_each_kind_of_comparison_draws_with_an_ensemble(opened, reported, settings, sections):
+    folder = reported(loans(500).dropna(subset="job"), PLAIN | {"both": {"type": "ensemble"}}, **settings)
+    page = opened(folder)
+    assert {each for each in ("cutoff", "confusion") if page.locator(f"#{each}").count()} == sections
+    shown = leaderboard(page)
+    assert len(shown) == 3
+    np.testing.assert_allclose(shown, comparison(folder).loc["validation"].loc[shown.index, shown.columns], atol=5e-3)
+    draw_all(page)
+    assert not re.search(r"\b(nan|NaN|None(?! of)|undefined)\b", page.inner_text("main"))
+
+
+def test_costs_can_be_tried_where_the_flow_states_none(opened, reported):
+    page = opened(reported(loans(), {"learner": {"type": "model"}}))
+    page.fill("#miss", "10")
+    tp, fp, fn, tn = (shows(page, name) for name in ("tp", "fp", "fn", "tn"))
+    assert shows(page, "amount") == pytest.approx((10 * fn + fp) / (tp + fp + fn + tn), rel=5e-3)
+
+
+@pytest.mark.parametrize("target", ["binary", "multiclass"])
+def test_markup_and_formulas_in_names_and_levels_stay_text(opened, reported, target):
+    texts = ["</script>", "<b>x</b>", "=1+1"]
+    frame = loans(600).dropna(subset="job")
+    frame["bad"] |= frame["job"] == "self"
+    frame["job"] = frame["job"].map(dict(zip(["office", "sales", "self"], texts, strict=True)))
+    frame["bad"] = np.take(texts, frame["bad"] * (1 + (target == "multiclass") * (frame["ratio"] > 1)))
+    frame = frame.rename(columns=dict(zip(["ratio", "job", "amount"], texts, strict=True)) | {"lines": "<r>x</r>"})
+    folder = reported(frame, GRID, compare={"segments": ["<b>x</b>"]}, name="<b>x{policy}")
+
+    page = opened(folder)
+    draw_all(page)
+    assert page.inner_text("h1") == "<b>x{policy}"
+    assert page.locator("script").count() == 3
+    assert page.locator("b:text-is('x'), .chart tspan[style*=bold]").count() == 0
+    assert set(texts) <= set(page.locator("#models td").all_text_contents())
+    assert set(texts) <= set(page.locator(".chart .ytick").all_text_contents())
+
+    book = openpyxl.load_workbook(folder / "results.xlsx")
+    cells = [cell for sheet in book for row in sheet.iter_rows() for cell in row]
+    assert {*texts, "<r>x</r>"} <= {cell.value for cell in cells}
+    assert not [cell for cell in cells if cell.data_type == "f" or cell.hyperlink]
