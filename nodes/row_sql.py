@@ -84,6 +84,8 @@ def _refusal(part: dict[str, Any]) -> str | None:
         if name == "log":
             return "log() is natural in SAS, and to base 10 in SQL. Write ln() or log10()."
         return f"{faults.unknown('function', name, sorted(filter(str.isidentifier, ALLOWED)))} {ONE_ROW}"
+    if part.get("alias"):  # SQL would read `amount rate` as amount, renamed
+        return f'an operator is missing before "{part["alias"]}". A name with a space needs "double quotes".'
     if part.get("schema") or len(part.get("column_names", [])) > 1:
         return 'a dot cannot join names here. Write function(column), and "double quotes" round a name with a dot.'
     if CLOCK.intersection(map(str.lower, part.get("column_names", []))):

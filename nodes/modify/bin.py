@@ -3,6 +3,7 @@
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from nodes.base import Context, Learning, State, option
 from nodes.faults import Fault, listed
@@ -65,11 +66,10 @@ def _show(train: Table, groupings: list[Grouping], context: Context) -> None:
     binary = train.target is not None and train.target.kind == "binary"
     rows = []
     for each in groupings:
-        woe = each.evidence[0] if binary else []
-        for place, (words, (count, weight, *sums)) in enumerate(zip(each.labels, each.totals, strict=True)):
-            rows.append({"input": each.name, "bin": words, "rows": int(count)})
-            if binary:
-                rows[-1] |= {"event_rate": sums[1] / weight if weight else np.nan, "woe": woe[place]}
+        totals = pd.DataFrame(each.totals)
+        rates = {"event_rate": totals[3] / totals[1], "woe": each.evidence[0]} if binary else {}
+        shown = pd.DataFrame({"input": each.name, "bin": each.labels, "rows": totals[0].astype(int), **rates})
+        rows += shown.to_dict("records")
     context.show("Bins", rows)
     values = sorted(((each.evidence[1], each.name) for each in groupings if binary), reverse=True)
     context.show("Information value", [{"input": name, "information_value": value} for value, name in values])

@@ -14,6 +14,10 @@ class Filter(Limits, Sampling):
 
     rare: float = option(0, "Also drop rows in a level that has less than this share of the rows.", ge=0, lt=1)
 
+    @property
+    def idle(self) -> bool:
+        return self.method == "none" and not (self.limits or self.rare)
+
     def fit(self, train: Table, context: Context) -> State:
         ranges = self.ranges(train, context)
         kept = np.ones(len(train), bool)

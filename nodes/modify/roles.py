@@ -45,9 +45,10 @@ class Roles(Targeting):
             name = before.find(typed, key)
             if key in ROLES and ROLES[asked.setdefault(name, key)] != ROLES[key]:
                 raise Fault(f'"{name}" is under both `{asked[name]}` and `{key}`. Give it one role.', key)
+        # The inputs that `keep` drops still tell records apart: rows that are equal in a few columns are no copies.
         displaced = (before.inputs if self.keep else []) + (before.with_role("weight") if self.weight else [])
-        table = before
-        for name, key in (dict.fromkeys(displaced, "reject") | asked).items():
+        table = before.derive({}, reject=displaced)
+        for name, key in asked.items():
             if key != "target":
                 table = self._with_role(table, name, key)
         innocent = [name for name in asked if asked[name] == "input"] + ([] if self.target else before.inputs)

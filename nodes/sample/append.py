@@ -45,7 +45,8 @@ class Append(Fixed):
             origin = np.arange(sum(map(len, tables)))
         numbers = np.concatenate([source.index + ends[place] for place, source in enumerate(sources)])
         raw = _stacked(sources, columns).set_axis(numbers)
-        table = Table.of(raw, columns).take(origin)
+        table = Table.of(raw, columns)
+        table = table if len(origin) == len(raw) else table.take(origin)
         spans = (f"{start + 1:,} to {end:,}" for start, end in pairwise(ends))
         context.notice(f"The tables' rows are numbered {'; '.join(spans)}.")
         table = table.but(
@@ -95,7 +96,7 @@ def _stacked(frames: Sequence[pd.DataFrame], columns: dict[str, Column]) -> pd.D
             "date" in kinds or (columns[name].role == "input" and columns[name].level == "interval")
         ):
             raise Fault(f'"{name}" holds {" in one table and ".join(kinds)} in another. Convert one with a formula.')
-        parts = [
+        parts: list[Values] = [
             values
             if any(values is each for each in filled)
             else take(filled[0], np.full(len(frame), -1), allow_fill=True)

@@ -54,7 +54,8 @@ def _roles(tool: Tool, prefix: str = "") -> Spec:
     named = {role: [name for name in roles if roles[name] == role] for role in ROLES.values()}
     spec: Spec = {}
     for role in ("target", "weight"):
-        spec[role], *others = named.pop(role) or [None]
+        names = named.pop(role)
+        spec[role], others = next(iter(names), None), names[1:]
         tool.remarks += [f"a flow has one {role}, so {name} is rejected." for name in others]
         named["reject"] += others
     modelled = {name: level for name, level in levels.items() if roles.get(name, "input") == "input"}

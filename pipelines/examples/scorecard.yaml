@@ -3,7 +3,6 @@
 name: scorecard
 nodes:
   loans:   {type: source, path: home_equity_simulated.csv, target: BAD}
-  ratios:  {type: formula, columns: {LOAN_TO_VALUE: (LOAN + MORTDUE) / VALUE}}
   split:   {type: partition, train: 0.7, validation: 0.3}
   screen:  {type: select, method: iv, min_iv: 0.02}
   groups:  {type: bin, output: woe, monotone: true}

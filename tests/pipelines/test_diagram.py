@@ -85,9 +85,8 @@ def test_sas_code_and_changed_settings_are_named_and_the_edges_close_over_them(i
     formulas = "<EmFileProperties><FORMULA><Data><Obs/></Data></FORMULA></EmFileProperties>"
     shape = tool("Transform", DefaultMethod="BEST", inside=formulas)
     nodes, left_out = imported([data(Password="secret"), tool("SASCode", title="Redraw"), SPLIT, shape, tree])
-    assert nodes["partition"] == dict(type="partition", method="sas", train=0.7, validation=0.3, seed=7) | {
-        "from": "file_import"
-    }
+    shares = {"train": 0.7, "validation": 0.3, "seed": 7}
+    assert nodes["partition"] == {"type": "partition", "from": "file_import", "method": "sas"} | shares
     assert nodes["decision_tree"] == {"type": "model", "from": "partition", "method": "tree", "depth": 3}
     code, transform, settings = left_out.splitlines()
     assert code.startswith('"Redraw" (SASCode): the whole node. SAS Code')

@@ -115,6 +115,13 @@ def test_changing_validation_rows_changes_no_training_score(name):
     np.testing.assert_array_equal(*(fit.scores[fit.partition == 0] for fit in fits))
 
 
+def test_a_filter_with_stated_limits_alone_acts_in_a_flow():
+    steps = {"split": SPLIT, "trim": {"type": "filter", "limits": {"ratio": {"max": 0}}}}
+    outcome = outcome_of(flow({"frame": loans(), "target": "bad"}, **steps), 1)
+    before, after = (step.counts.groupby("partition").rows.sum() for step in outcome.steps[-2:])
+    assert after["train"] < 0.6 * before["train"] and after["validation"] == before["validation"]
+
+
 @pytest.mark.parametrize("late", [False, True])
 def test_a_join_that_multiplies_rows_keeps_them_together_and_says_so(late):
     people = loans(300).assign(person=np.arange(300) + 0.5)
@@ -141,6 +148,7 @@ def test_a_derived_korean_target_runs_and_scores_raw_rows(public, tmp_path):
     derive = {"type": "formula", "columns": {"대형": "사망자수 >= 2"}, "target": "대형"}
     drawn = flow({"path": path, "reject": ["사상자수"]}, derive=derive, split=SPLIT, card=model("scorecard"))
     results, raw = run(drawn, tmp_path, jobs=1), pd.read_csv(path, encoding="cp949")
+    raw = raw.iloc[results.predictions.row - 1].reset_index(drop=True)
     assert (results.predictions.actual.astype(int) == (raw.사망자수 >= 2)).all()
     scored = load_model(tmp_path / "champion.mflow").score(raw.drop(columns=["사망자수", "사상자수"]))
     np.testing.assert_allclose(scored.P_대형1, results.predictions.probability)

@@ -85,6 +85,7 @@ def test_a_formula_sees_one_row_and_nothing_else(text, tmp_path):
     ("columns", "message"),
     [
         ({"made": "ammount * 2"}, 'Did you mean "amount"'),
+        ({"made": "amount lines"}, 'operator is missing before "lines"'),
         ({"made": "log(amount)"}, r"ln\(\) or log10\(\)"),
         ({"made": "CAST(job AS DOUBLE)"}, "TRY_CAST"),
         ({"bad": "1 - bad"}, "target: bad"),
@@ -117,7 +118,8 @@ def test_roles_keep_reject_and_weigh():
     table = Roles(keep=["RATIO", "lines"], weight="w", group=["job"], levels={"lines": "nominal"}).run(Context(), table)
     assert table.inputs == ["ratio", "lines"] and table.is_category("lines") and table.with_role("group") == ["job"]
     assert (table.weight == TABLE["lines"] + 1).all()
-    assert [name for name, column in table.columns.items() if column.compared] == ["ratio", "lines"]
+    assert [name for name, column in table.columns.items() if column.compared] == ["ratio", "amount", "lines", "owner"]
+    assert not Roles(reject=["ratio"]).run(Context(), table).columns["ratio"].compared
     assert (Roles(reject=["w"]).run(Context(), table).weight == 1).all()
 
 
