@@ -1,6 +1,8 @@
 """What scoring finds out about new data: gaps, unseen levels, drift, and the fit where the target is known."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,13 +14,15 @@ from nodes.assess.saved import SavedModel
 from nodes.base import Context
 from nodes.expression import Values, assign, coded, values_of
 from nodes.faults import Fault, listed
-from nodes.read.labels import label
+from nodes.read.labels import PLAIN_NUMBER, label
 from nodes.read.numbers import MARKS
 from nodes.table import Target
 from nodes.target import encode
 
 MOST_JUDGED = 1_000_000  # rows kept for the fit statistics, so that memory has a bound
 EXAMPLES = 3
+MOVED = "Check the units and codes; if the change is real, train again."
+SCORE_ALONE = "No input has moved, so the data may include the training rows, which a model scores more sharply."
 FIGURES = (
     "roc_auc pr_auc ks brier log_loss event_rate mean_probability misclassification precision recall specificity f1 "
     "lift_10 rmse mae r2 bias"
@@ -33,8 +37,8 @@ class Strangers:
     examples: tuple[str, ...] = ()
 
     @classmethod
-    def among(cls, values: Values, strange: np.ndarray) -> "Strangers":
-        codes, distinct = coded(values[strange])
+    def among(cls, values: Values) -> "Strangers":
+        codes, distinct = coded(values)
         return cls(len(codes), tuple(sorted(map(label, distinct[np.unique(codes)].tolist()))[:EXAMPLES]))
 
     def __add__(self, other: "Strangers") -> "Strangers":
@@ -50,7 +54,8 @@ class Sighting:
 
     counts: list[np.ndarray]  # in the bins of each score, and then of each input
     unseen: dict[str, Strangers]
-    unmatched: Strangers = field(default_factory=Strangers)  # in the target
+    unmatched: Strangers = Strangers()  # in the target
+    respelt: Strangers = Strangers()  # likewise, but recognised
     judged: list[np.ndarray] = field(default_factory=list)  # lot, actual, score and prediction of rows with a target
     trouble: str | None = None  # why the target could not be worked out
 
@@ -66,7 +71,7 @@ def sight(
         found.counts.append(drift.counts(profile, values))
         gaps |= pd.isna(values)
         if "levels" in profile and (strange := drift.positions(profile, values) == -1).any():
-            found.unseen[name] = Strangers.among(values, strange)
+            found.unseen[name] = Strangers.among(values[strange])
             strangers |= strange
     if all(name in chunk for name in model.target_needs):
         try:
@@ -76,12 +81,28 @@ def sight(
         else:
             y = encode(model.target, actual)
             known = y >= 0 if model.target.levels else ~np.isnan(y)
-            found.unmatched = Strangers.among(
-                actual, ~known & ~pd.isna(actual) & ~pd.Series(actual).isin(MARKS).to_numpy()
-            )
+            found.unmatched = Strangers.among(_only(actual[~known], lambda text: text not in MARKS))
+            if model.target.levels:
+                found.respelt = Strangers.among(_only(actual[known], partial(_respelt, model.target)))
             lots = pd.util.hash_array(chunk.index.to_numpy()).astype(np.uint32)
             found.judged = [each[known] for each in (lots, y, scores, predicted)]
     return found, gaps + 2 * strangers
+
+
+def _only(values: Values, wanted: Callable[[str], bool]) -> Values:
+    """The values that are present and whose label is wanted."""
+    codes, distinct = coded(values)
+    used = np.flatnonzero(np.bincount(codes + np.intp(1))[1:])
+    return values[np.isin(codes, [code for code in used if wanted(label(distinct[code]))])]
+
+
+def _labels(target: Target) -> tuple[str, ...]:
+    return (*target.rest, target.levels[1]) if target.rest else target.levels
+
+
+def _respelt(target: Target, text: str) -> bool:
+    """1.0 for 1 is not worth a word."""
+    return text not in _labels(target) and not PLAIN_NUMBER.fullmatch(text)
 
 
 def _actual(model: SavedModel, chunk: pd.DataFrame) -> Values:
@@ -109,6 +130,7 @@ class Monitor:
         total.counts = list(map(np.add, total.counts, found.counts))
         total.unseen |= {name: total.unseen.get(name, Strangers()) + each for name, each in found.unseen.items()}
         total.unmatched += found.unmatched
+        total.respelt += found.respelt
         total.trouble = total.trouble or found.trouble
         if found.judged:
             self.labelled += len(found.judged[0])
@@ -145,26 +167,30 @@ class Monitor:
         context.show("Drift", rows)
         if large := sorted((row for row in rows if row["drift"] == "large"), key=lambda row: -row["psi"]):
             named = listed(f"{row['column']} ({row['psi']:.2f})" for row in large)
+            inputs_moved = any(row["drift"] in ("moderate", "large") for row in rows[len(model.score_profiles) :])
             context.notice(
                 f"Large drift from the training data, with a population stability index of {drift.LARGE} or more: "
-                f"{named}. Check the units and codes; if the change is real, train again.",
-                urgent=True,
+                f"{named}. {MOVED if inputs_moved else SCORE_ALONE}",
+                urgent=inputs_moved,
             )
 
     def _fit(self, context: Context) -> None:
-        target, unmatched = self.model.target, self.total.unmatched
+        target = self.model.target
         if self.total.trouble:
             context.notice(f"No fit statistics, since the target cannot be worked out: {self.total.trouble}", True)
             return
-        if unmatched.rows:
-            known = listed(f'"{level}"' for level in (target.levels[1], *target.rest)) if target.rest else None
-            known = known or listed(f'"{level}"' for level in target.levels) or "numbers"
-            context.notice(
-                f'The labels of "{target.name}" do not match the model\'s in {unmatched.rows:,} of {self.rows:,} rows: '
-                f"the data has {unmatched}, and the model knows {known}. The scores are not affected, but "
-                + ("the fit statistics leave those rows out." if self.held else "there are no fit statistics."),
-                urgent=True,
-            )
+        known = listed(f'"{level}"' for level in _labels(target)) or "numbers"
+        left_out = "the fit statistics leave those rows out" if self.held else "there are no fit statistics"
+        for odd, urgent, outcome in [
+            (self.total.unmatched, True, f"The scores are not affected, but {left_out}."),
+            (self.total.respelt, False, "Only the spelling differs, so the fit statistics take them as the same."),
+        ]:
+            if odd.rows:
+                context.notice(
+                    f'The labels of "{target.name}" do not match the model\'s in {odd.rows:,} of {self.rows:,} rows: '
+                    f"the data has {odd}, and the model knows {known}. {outcome}",
+                    urgent,
+                )
         if not self.held:
             return
         if self.held < self.labelled:

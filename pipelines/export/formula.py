@@ -180,7 +180,7 @@ class Formula:
         return "duckdb" if any(map(self._peculiar, node.walk())) else "sql", text, self._storage(node), *terms
 
     def _peculiar(self, node: Node) -> bool:
-        """Whether other databases would run it and answer otherwise: they write 1.0 as 1, and cannot count backwards."""
+        """Whether other databases would run it and answer otherwise: they write 1.0 as 1, and count only forwards."""
         if isinstance(node, exp.Substring):
             return not isinstance(node.args.get("start"), exp.Literal)
         joins = isinstance(node, exp.DPipe | exp.Concat | exp.Cast) and self._storage(node) == "text"

@@ -127,9 +127,9 @@ def test_fit_statistics_match_scikit_learn(binary):
 
 def test_labels_that_do_not_match_are_named(binary):
     model, frame = load_model(binary["tree"]), awkward(50)
-    model.predict(frame.assign(**{TARGET: frame[TARGET] + "."}))
+    model.predict(frame.assign(**{TARGET: frame[TARGET] + "!"}))
     assert "Fit statistics" not in model.tables
-    assert 'do not match the model\'s in 50 of 50 rows: the data has "부도\'.", "정상."' in "".join(model.notices)
+    assert 'do not match the model\'s in 50 of 50 rows: the data has "부도\'!", "정상!"' in "".join(model.notices)
 
 
 def test_drift_is_named_only_where_it_is(binary):
@@ -274,6 +274,7 @@ def test_adult_scores_its_test_file_and_names_the_labels(public, tmp_path):
     assert metrics.roc_auc_score(got["income"] == ">50K.", got["P_income>50K"]) > 0.9
     assert 'in 16,281 of 16,281 rows: the data has "<=50K.", ">50K."' in texts(context)
     assert "drift" not in texts(context)
+    assert context.tables["Fit statistics"]["rows"][0] == 16_281
 
 
 def test_hmeq_with_loans_in_other_units_raises_the_drift_notice(public, tmp_path):
