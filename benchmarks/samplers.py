@@ -2,13 +2,16 @@
 
 The table is the simulated one, with 30 inputs and 3% events. Our times are a whole node's: fitting, the report's
 tables and the new table. Last, SMOTE runs on all of heart_2020 in a process of its own, to show its memory.
+
+With `grid` in place of ROWS, it runs every sampler with every learner on HMEQ, and shows how far the mean validation
+probability lies from the event rate.
 """
 
 import os
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -17,10 +20,12 @@ from threadpoolctl import threadpool_limits
 from benchmarks.make_table import make_table
 from benchmarks.measure import PUBLIC, process
 from nodes.base import Context, Sampling, fit_apply
+from nodes.model.model import LEARNERS
 from nodes.sample.oversample import Oversample
 from nodes.sample.source import Source
 from nodes.sample.undersample import Undersample
 from nodes.table import Table
+from pipelines.runner import outcome_of
 
 SEED, CORES = 42, os.cpu_count() or 1
 HEART = PUBLIC / "heart_2020_cleaned.csv.zip"
@@ -82,5 +87,25 @@ def heart() -> None:
     print(f"{len(table):,} rows to {len(grown):,} in {wall:.1f} s")
 
 
+def grid() -> None:
+    more, fewer = (list(get_args(node.model_fields["method"].annotation)) for node in (Oversample, Undersample))
+    learners = [name for name in LEARNERS if name != "estimator"]
+    nodes = {
+        "loans": {"type": "source", "path": str(PUBLIC / "hmeq.csv"), "target": "BAD"},
+        "split": {"type": "partition", "train": 0.7, "validation": 0.3},
+        "impute": {"type": "impute"},
+        "more": {"type": "oversample", "vary": {"method": more}},
+        "fewer": {"type": "undersample", "from": "impute", "vary": {"method": fewer[1:]}},
+        "learner": {"type": "model", "from": ["more", "fewer"], "vary": {"method": learners}},
+        "compare": {"type": "assess"},
+    }
+    rows = outcome_of({"nodes": nodes}).assessment.comparison.query("partition == 'validation'")
+    rows = rows.assign(ratio=rows["mean_probability"] / rows["event_rate"], remedy=rows["remedy"].fillna(""))
+    print(f"{len(rows)} models. ROC AUC, and mean probability over the event rate (goal: 0.75 to 1.25)")
+    for by in ("learner", "remedy"):
+        print(rows.groupby(by, sort=False)[["roc_auc", "ratio"]].agg(["min", "max"]).round(3))
+
+
 if __name__ == "__main__":
-    heart() if sys.argv[1:] == ["heart"] else main(int(sys.argv[1]) if sys.argv[1:] else 100_000)
+    [job] = sys.argv[1:] or ["100000"]
+    main(int(job)) if job.isdigit() else {"heart": heart, "grid": grid}[job]()

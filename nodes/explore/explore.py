@@ -42,14 +42,10 @@ class Explore(Observing):
 
 
 def _show_statistics(table: Table, context: Context) -> None:
-    changed = {name for stage in table.recipe for name in stage}
     numbers, levels, dates = [], [], []
     names = table.with_role("input", "target")
     for done, name in enumerate(names):
-        stages = {"now" if name in changed else "as read": table[name]}
-        if name in changed and name in table.raw:
-            stages = {"as read": values_of(table.raw, name).take(table.origin), **stages}
-        for stage, values in stages.items():
+        for stage, values in _stages(table, name).items():
             missing = pd.isna(values)
             known = values[~missing] if missing.any() else values
             row = {"column": name, "stage": stage, "rows": len(known), "missing": len(values) - len(known)}
@@ -64,6 +60,14 @@ def _show_statistics(table: Table, context: Context) -> None:
         context.progress(0.7 * done / len(names))
     for title, rows in {"Interval columns": numbers, "Class columns": levels, "Date columns": dates}.items():
         context.show(title, rows)
+
+
+def _stages(table: Table, name: str) -> dict[str, Values]:
+    """A column as it was read, and as it is now if that differs."""
+    if name not in table.raw:
+        return {"now": table[name]}
+    read = values_of(table.raw, name).take(table.origin)
+    return {"as read": read} | ({} if pd.Series(read).equals(pd.Series(table[name])) else {"now": table[name]})
 
 
 def _moments(x: np.ndarray) -> dict[str, float]:

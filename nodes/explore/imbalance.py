@@ -38,7 +38,8 @@ def diagnose(table: Table, distinct: np.ndarray, context: Context) -> None:
 def _recall(table: Table, rare: int, context: Context) -> float:
     """The share of rare rows that have two rare rows among the three nearest others; NaN where it cannot be told."""
     space = Space.of(table)
-    rows = spaced(np.arange(len(table)), VALUES // max(space.width, 1))
+    # Shuffled, since ties go to the earlier row and a file may be sorted by class.
+    rows = np.random.default_rng(0).permutation(len(table))[: VALUES // max(space.width, 1)]
     y = table.y[rows]
     asked = spaced(np.flatnonzero(y == rare), ASKED)
     if not space.width or not len(asked) or len(y) < 4:

@@ -115,7 +115,7 @@ class _Bounds:
         slack = 6 * self.error * asked[-1] + np.float32(1e-35)
         # The others are dealt into lanes. Each lane's least is another row, so the kth of them limits the kth nearest.
         least = np.full((self.lanes, count), FAR / 4)
-        tile, pairs, lows = np.empty((step, count), np.float32), [], []
+        tile, pairs, lows = np.empty((step, count), np.float32), list[np.ndarray](), []
         for number, start in enumerate(range(0, len(self.among), step), 1):
             among = self.among[start : start + step]
             low = np.matmul(among, asked, out=tile[: len(among)])

@@ -10,6 +10,18 @@ from nodes.sample.smote import VARIANTS, synthesise
 from nodes.sample.space import Space
 from nodes.table import Table
 
+REMEDIES = {
+    "none": None,
+    "random": "random oversampling",
+    "smote": "SMOTE",
+    "borderline_smote": "Borderline SMOTE",
+    "svm_smote": "SVM SMOTE",
+    "kmeans_smote": "KMeans SMOTE",
+    "adasyn": "ADASYN",
+    "smote_tomek": "SMOTE with Tomek links",
+    "smote_enn": "SMOTE with ENN",
+    "over_under": "over- and undersampling",
+}
 CLEANED = ("smote_tomek", "smote_enn")
 SYNTHETIC = ("smote", *VARIANTS, *CLEANED)
 
@@ -20,18 +32,7 @@ class Oversample(Balancing):
     Validation and test rows are never touched, and a model's probabilities are corrected back to the real event rate.
     """
 
-    method: Literal[
-        "none",
-        "random",
-        "smote",
-        "borderline_smote",
-        "svm_smote",
-        "kmeans_smote",
-        "adasyn",
-        "smote_tomek",
-        "smote_enn",
-        "over_under",
-    ] = option(
+    method: Literal[tuple(REMEDIES)] = option(  # type: ignore[valid-type]
         "random",
         "`random` copies rows, and `over_under` also drops common ones, so that the total stays. The others are SMOTE, "
         "its variants, and SMOTE followed by a cleaner.",
@@ -48,7 +49,7 @@ class Oversample(Balancing):
 
     @property
     def remedy(self) -> str | None:
-        return None if self.method == "none" else self.method
+        return REMEDIES[self.method]
 
     def fit(self, train: Table, context: Context) -> State:
         return self.balance(train, self.share, context)

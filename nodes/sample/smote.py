@@ -13,7 +13,7 @@ import pandas as pd
 from nodes.base import Context, State
 from nodes.expression import Values
 from nodes.sample.neighbours import nearest, stretch
-from nodes.sample.space import Space, positions, spaced
+from nodes.sample.space import Space, spaced
 from nodes.table import Table
 
 # Rows (one that is listed twice is drawn twice as often), their neighbours, and the longest step towards those.
@@ -149,10 +149,9 @@ def _draw(crowd: Crowd, seeds: Seeds, count: int) -> tuple[np.ndarray, dict[str,
             gaps = np.flatnonzero(np.isnan(new))
             values[name] = _plausible(new, x[sample], x[crowd.rows])
             values[name][gaps] = train[name][like[gaps]]
-    for name, (levels, _) in crowd.space.categories.items():
-        if train.is_category(name):
-            voted = _vote(positions(train[name][ends], levels).reshape(neighbours.shape))
-            values[name] = train[name].take(np.take_along_axis(neighbours, voted, axis=1).ravel()).take(pair)
+    if not crowd.space.numbers:  # with levels alone it would be a copy, so each level comes from either parent
+        for name in crowd.space.categories:
+            values[name] = train[name].take(np.where(step > random.uniform(size=count), ends[pair], starts[pair]))
     return like, values
 
 
@@ -174,9 +173,3 @@ def _plausible(new: np.ndarray, sample: np.ndarray, own: np.ndarray) -> np.ndarr
     if 2 * len(np.unique(sample)) < len(sample):  # it moves in steps, as a count does after a transform
         return known.take(np.searchsorted((known[:-1] + known[1:]) / 2, new))
     return new
-
-
-def _vote(levels: np.ndarray) -> np.ndarray:
-    """For each neighbour of each seed: itself if its level is a commonest one there, else the nearest that has one."""
-    votes = sum(levels == column[:, None] for column in levels.T)
-    return np.where(votes == votes.max(axis=1)[:, None], np.arange(levels.shape[1]), votes.argmax(axis=1)[:, None])

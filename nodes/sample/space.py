@@ -22,7 +22,7 @@ def spaced(rows: np.ndarray, most: int) -> np.ndarray:
     return rows[np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False, shuffle=False))]
 
 
-def positions(values: Values, levels: np.ndarray) -> np.ndarray:
+def _positions(values: Values, levels: np.ndarray) -> np.ndarray:
     """Each value's position among the levels, or -1. Missing is a level like any other."""
     return pd.Index(levels).get_indexer(_labels(values))
 
@@ -101,7 +101,7 @@ class Space:
             axis[~np.isfinite(axis)] = 0
         start = len(self.numbers)
         for name, (levels, places) in self.categories.items():
-            axes[start : (start := start + places.shape[1])] = places.T[:, positions(table[name][rows], levels)]
+            axes[start : (start := start + places.shape[1])] = places.T[:, _positions(table[name][rows], levels)]
         return np.ascontiguousarray(axes.T)
 
 
@@ -111,5 +111,5 @@ def _corners(count: int) -> np.ndarray:
 
 def _shares(table: Table, rows: slice, name: str, levels: np.ndarray) -> np.ndarray:
     counts = np.zeros((len(levels), len(table.goal.levels)))
-    np.add.at(counts, (positions(table[name][rows], levels), table.y[rows]), 1)
+    np.add.at(counts, (_positions(table[name][rows], levels), table.y[rows]), 1)
     return counts / counts.sum(axis=1, keepdims=True)

@@ -9,6 +9,15 @@ from nodes.sample.neighbours import nearest
 from nodes.sample.space import Space
 from nodes.table import Table
 
+REMEDIES = {
+    "none": None,
+    "random": "random undersampling",
+    "tomek": "dropping Tomek links",
+    "enn": "ENN",
+    "near_miss": "NearMiss",
+    "one_sided": "one-sided selection",
+    "neighbourhood": "neighbourhood cleaning",
+}
 COUNTED = ("random", "near_miss")
 SEARCHING = ("tomek", "enn", "near_miss", "one_sided", "neighbourhood")
 
@@ -20,7 +29,7 @@ class Undersample(Balancing):
     probabilities are corrected back to the real event rate.
     """
 
-    method: Literal["none", "random", "tomek", "enn", "near_miss", "one_sided", "neighbourhood"] = option(
+    method: Literal[tuple(REMEDIES)] = option(  # type: ignore[valid-type]
         "random",
         "`random` and `near_miss` drop rows until `share` is met. The others are cleaners: they drop the common rows "
         "that their rule finds, however few.",
@@ -31,7 +40,7 @@ class Undersample(Balancing):
 
     @property
     def remedy(self) -> str | None:
-        return None if self.method == "none" else f"undersample {self.method}"
+        return REMEDIES[self.method]
 
     def fit(self, train: Table, context: Context) -> State:
         return self.balance(train, self.share if self.method in COUNTED else None, context)

@@ -8,6 +8,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from nodes.base import Context, fit_apply
 from nodes.explore.explore import Explore
+from nodes.modify.impute import Impute
 from nodes.modify.transform import Transform
 from nodes.sample.oversample import Oversample
 from tests.tables import loans, table_of
@@ -42,6 +43,11 @@ def test_statistics_stand_before_and_after_a_transform():
     shown = explored(table).tables["Interval columns"].query("column == 'amount'")
     assert shown["stage"].tolist() == ["as read", "now"]
     assert shown["skewness"].tolist() == pytest.approx([frame["amount"].skew(), np.log1p(frame["amount"]).skew()])
+
+
+def test_a_column_that_nothing_changed_stands_once():
+    shown = explored(fit_apply(Impute(), table_of(loans()), Context())).tables["Interval columns"]
+    assert shown["column"].tolist() == ["ratio", "amount", "amount", "lines"]
 
 
 def test_only_real_training_rows_are_described():

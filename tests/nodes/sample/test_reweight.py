@@ -106,7 +106,7 @@ def test_rounded_shares_are_scaled_and_heavy_weights_are_named():
     [
         (poll().assign(zone=lambda rows: 1 + (rows["sex"] == "F")), {}, r"cannot all be met: (sex|zone) = \w stays"),
         (poll(), {"trim": (0.9, 1.1)}, "the cell sex = F needs a factor of 1.2"),
-        (poll(), {"trim": (0.7, 2.4)}, r"cannot all be met: \w+ = \w+ stays at .*Widen `trim`"),
+        (poll(), {"trim": (0.5, 2.4)}, r"cannot all be met: \w+ = \w+ stays at .*Widen `trim`"),
         (poll(), {"shares": {"zone": {"1": 0.5, "2": 0.3, "3": 0.2}}}, "no training row has zone = 3"),
         (poll(), {"shares": {"age": {"young": 0.5, "old": 0.5}}}, "no share is given for age = middle"),
         (poll(), {"shares": {"age": {"yung": 1}}}, 'Did you mean "young"'),

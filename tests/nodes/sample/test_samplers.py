@@ -239,6 +239,19 @@ def test_smote_on_categories_alone_takes_levels_from_the_class():
     assert len(new) == 240 and set(new["region"]) == set("NES")
 
 
+def test_smote_on_categories_alone_makes_new_combinations():
+    levels = pd.DataFrame(np.random.default_rng(0).choice(list("xyz"), (300, 10))).add_prefix("c")
+    frame = levels.assign(bad=sized(270, 30)["bad"])
+    new = made(Oversample(method="smote"), frame)
+    assert len(new.merge(frame)) < 0.7 * len(new)
+
+
+def test_smote_does_not_exaggerate_common_levels():
+    frame = blobs(rows=3000).assign(job=np.random.default_rng(0).choice(["a", "b", "c"], 3000, p=[0.7, 0.2, 0.1]))
+    share = (frame.query("bad == 1")["job"] == "a").mean()
+    assert (made(Oversample(method="smote"), frame)["job"] == "a").mean() == pytest.approx(share, abs=0.06)
+
+
 def test_units_do_not_choose_the_neighbours_unless_asked_to():
     frame = blobs()
     larger = frame.assign(a=frame["a"] * 1e6)
