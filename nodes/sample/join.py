@@ -1,5 +1,6 @@
 """Adding another table's columns by key."""
 
+from functools import reduce
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -82,7 +83,7 @@ def _turns(rows: np.ndarray) -> np.ndarray:
 
 def _key_numbers(left: Table, right: Table, keys: list[tuple[str, str]]) -> np.ndarray:
     """A number for each key, over the left's rows and then the right's. 0 stands for any key with a gap."""
-    numbers = np.ones(len(left) + len(right), np.int64)
+    numbered = []
     for mine, theirs in keys:
         kinds = {storage(left[mine]), storage(right[theirs])}
         if len(kinds) > 1 and "date" in kinds:
@@ -92,10 +93,12 @@ def _key_numbers(left: Table, right: Table, keys: list[tuple[str, str]]) -> np.n
             early, late = (pd.to_numeric(each, errors="coerce").astype(float) for each in (early, late))
         shared = pd.factorize(early.append(late))[0] + 1
         sides = np.split(shared, [len(early)])
-        codes = np.concatenate([np.append(side, 0)[each] for side, each in zip(sides, (first, second), strict=True)])
-        whole = (numbers > 0) & (codes > 0)
-        numbers = np.where(whole, pd.factorize(numbers * (len(shared) + 1) + codes)[0] + 1, 0)
-    return numbers
+        numbered.append(np.concatenate([np.append(sides[0], 0)[first], np.append(sides[1], 0)[second]]))
+    return reduce(_paired, numbered)
+
+
+def _paired(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.where((first > 0) & (second > 0), pd.factorize(first * (second.max() + 1) + second)[0] + 1, 0)
 
 
 def _widened(
