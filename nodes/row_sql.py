@@ -42,6 +42,7 @@ FUNCTIONS = {
     "to_months to_seconds to_weeks to_years try_strptime week year",
 }
 ALLOWED = {name for names in FUNCTIONS.values() for name in names.split()}
+CLAUSES = ("where_clause", "group_expressions", "having", "qualify", "sample", "modifiers")
 CLOCK = {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"}  # these parse as columns
 
 # As in SAS, arithmetic with no answer gives a missing value. DuckDB's own NaN would count as above every number.
@@ -86,7 +87,8 @@ def _refusal(part: dict[str, Any]) -> str | None:
         return f"{faults.unknown('function', name, sorted(filter(str.isidentifier, ALLOWED)))} {ONE_ROW}"
     if part.get("alias"):  # SQL would read `amount rate` as amount, renamed
         return f'an operator is missing before "{part["alias"]}". A name with a space needs "double quotes".'
-    if part.get("schema") or len(part.get("column_names", [])) > 1:
+    # Older parsers put `trim`, `extract` and their like in the schema "main" themselves.
+    if part.get("catalog") or part.get("schema", "") not in ("", "main") or len(part.get("column_names", [])) > 1:
         return 'a dot cannot join names here. Write function(column), and "double quotes" round a name with a dot.'
     if CLOCK.intersection(map(str.lower, part.get("column_names", []))):
         return f"the clock is not allowed. {ONE_ROW} Write the date out, as in DATE '2025-12-31'."
@@ -106,12 +108,14 @@ def names_in(text: str) -> tuple[str, ...]:
     if len(text) > LONGEST:
         raise _fault(text, f"it is longer than {LONGEST:,} characters. Split it into several formulas.")
     try:
-        duckdb.SQLExpression(text)  # refuses a list, a clause and a second statement
+        duckdb.SQLExpression(text)  # refuses a list and a second statement
         with _database().cursor() as cursor:
             tree = json.loads(cursor.execute("SELECT json_serialize_sql(?)", [f"SELECT {text}"]).fetchone()[0])
     except (duckdb.Error, RecursionError) as error:
         raise _fault(text, f"this is not one SQL expression. {error}") from None
-    if tree["error"] or len(tree["statements"]) != 1:
+    query = {} if tree["error"] or len(tree["statements"]) != 1 else tree["statements"][0]["node"]
+    # Older versions of DuckDB drop a clause from an expression without a word.
+    if query.get("from_table", {}).get("type") != "EMPTY" or any(map(query.get, CLAUSES)):
         raise _fault(text, "this is not one SQL expression.")
     parts = list(_parts(tree))
     for part in parts:

@@ -39,6 +39,10 @@ def test_names_may_be_korean_or_hold_spaces():
     assert computed('사망자수 + "net income"', **{"사망자수": [1, 2], "net income": [10, 20]}) == [11, 22]
 
 
+def test_functions_with_a_syntax_of_their_own_work():
+    assert computed("position('b' IN trim(s)) + extract(year FROM DATE '2020-01-01')", s=[" ab", "b "]) == [2022, 2021]
+
+
 def test_dates_are_no_inputs_but_their_parts_are():
     texts = {"day": "DATE '2024-02-28' + CAST(lines AS INTEGER)", "gap": "date_diff('day', DATE '2024-02-28', day)"}
     table = Formula(columns=texts).run(Context(), TABLE)
@@ -63,6 +67,7 @@ def test_dates_are_no_inputs_but_their_parts_are():
         "current_date",
         "COLUMNS(*)",
         "ratio, amount",
+        "ratio WHERE lines > 1",
         "unnest([1, 2])",
         "ratio.sum()",
         "ratio" + " + 1" * 6000,
