@@ -137,12 +137,15 @@ def _classes(table: Table, name: str, levels: list[str], event: str | None, cont
 def _rarer(table: Table, target: Target) -> str:
     """Records are counted rather than rows, since a file oversampled elsewhere has as many events or more."""
     y = encode(target, table[target.name])
-    records = fingerprints(table.frame, [name for name, column in table.columns.items() if column.compared])
-    sizes = [
-        (0 if table.independent else len(pd.unique(records[y == place])), table.weight[y == place].sum())
-        for place in (0, 1)
-    ]
-    return target.levels[0 if sizes[0] < sizes[1] else 1]
+    compared = table.frame[[name for name, column in table.columns.items() if column.compared]]
+
+    def records(rows: np.ndarray) -> int:
+        return 0 if table.independent else len(pd.unique(fingerprints(compared.take(rows), compared.columns)))
+
+    few, many = sorted((np.flatnonzero(y == place) for place in (1, 0)), key=lambda rows: table.weight[rows].sum())
+    count = records(few)
+    # A part of the larger class is usually enough to show that it has more.
+    return target.levels[y[many[0] if records(many[: 2 * count]) < count and records(many) < count else few[0]]]
 
 
 def _shares(target: Target, prior: Prior) -> tuple[float, ...] | None:

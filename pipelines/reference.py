@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
-from nodes.base import Learning, Node, Observing, Sampling
+from nodes.base import Learning, Node, Sampling
 from nodes.faults import find
 from nodes.registry import TYPES, node_class
 from pipelines.check import Settings
@@ -16,12 +16,9 @@ from pipelines.options import shown
 INTRODUCTION = """# Nodes
 
 Made by `minerflow nodes` from the nodes' declarations. Every node also takes `from` and `vary` (see
-[flows](flows.md)), and a `seed` in place of the flow's."""
-KINDS = {
-    Sampling: "It changes training rows only, and is absent from a saved model.",
-    Learning: "It learns from training rows only.",
-    Observing: "The table goes on unchanged.",
-}
+[flows](flows.md)), and a `seed` in place of the flow's. A node that *learns* does so from training rows only. One that
+*samples* changes training rows only, and is absent from a saved model."""
+KINDS = {Sampling: " (samples)", Learning: " (learns)"}
 WORDS = {"string": "text", "integer": "a whole number", "number": "a number", "boolean": "true or false"}
 
 
@@ -35,9 +32,10 @@ def reference(name: str | None = None) -> str:
 def _entry(name: str) -> str:
     kind = node_class(name)
     declared = kind.model_json_schema()
+    about = [_wrapped(paragraph) for paragraph in (inspect.getdoc(kind) or "").split("\n\n")]
     nature = next((text for base, text in KINDS.items() if issubclass(kind, base)), "")
-    about = [_wrapped(paragraph) for paragraph in f"{inspect.getdoc(kind)} {nature}".split("\n\n")]
-    return "\n\n".join([f"## {name}", *about, "\n".join(_options(declared, declared.get("$defs", {})))])
+    options = "\n".join(_options(declared, declared.get("$defs", {})))
+    return "\n\n".join(filter(None, [f"## {name}{nature}", *about, options]))
 
 
 def _options(declared: dict[str, Any], shared: dict[str, Any], indent: str = "") -> list[str]:

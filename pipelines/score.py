@@ -65,7 +65,7 @@ def _in_order(
     """Keep the pool busy, and no more chunks in memory than that takes."""
     sent, waiting = pool.share(model), deque[Future[Any]]()
     for chunk in chunks:
-        waiting.append(pool.submit(work, sent, chunk))
+        waiting.append(pool.submit(work, sent, pool.share(chunk)))
         while waiting and (len(waiting) > pool.width or waiting[0].done()):
             yield waiting.popleft().result()
     while waiting:

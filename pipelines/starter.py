@@ -33,10 +33,10 @@ def starter_flow(data: str | Path, target: str, folder: str | Path, **reading_op
         source["id"] = ids
     split, about_split = _split(table)
     try:
-        Partition(**split).run(context, table)
+        _try(Partition(**split), table, context)
     except Fault:
         # A few coded inputs have too few patterns to split by. Any other fault is raised again here.
-        Partition(**split).run(context, table.but(independent=True))
+        _try(Partition(**split), table.but(independent=True), context)
         source["duplicates"] = "independent"
 
     lines = [
@@ -59,6 +59,12 @@ def _split(table: Table) -> tuple[dict[str, Any], str]:
         folds = int(np.clip(fewest // 2, 2, 5))
         return {"folds": folds}, "The table is small, so models are compared by cross-validation."
     return {"train": 0.6, "validation": 0.2, "test": 0.2}, "Validation rows pick the champion, and test rows check it."
+
+
+def _try(partition: Partition, table: Table, context: Context) -> None:
+    parted = partition.run(context, table)
+    for fold in range(partition.folds or 0):
+        partition.fold(parted, context.seed, 0, fold)
 
 
 def _modelling(table: Table) -> list[tuple[str, str, dict[str, Any]]]:

@@ -74,7 +74,7 @@ class Typist:
         guessing = kind in ("any", "loose")
         if _is_coded(cells):
             cells, kind = cells.cast(cells.type.value_type), "text" if guessing else kind
-        elif (guessing or kind == "number") and _is_numeric(cells):
+        elif (guessing and _is_numeric(cells)) or (kind == "number" and _is_numeric(cells, strictly=False)):
             return self._finite(name, cells.cast(pa.float64(), safe=False).to_numpy())
         elif (guessing or kind == "date") and _is_dated(cells):
             local = pc.local_timestamp(cells) if getattr(cells.type, "tz", None) else cells
@@ -102,7 +102,9 @@ class Typist:
         cells = self.head[name]
         if not _is_text(cells):
             return _is_dated(cells)
-        return any(map(dates.is_date, pc.unique(cells).drop_null()[:5].to_pylist()))
+        some = [text for text in pc.unique(cells).drop_null()[:10].to_pylist() if re.search("[0-9]{2}", text)]
+        some = [text for text in some if not numbers.is_number(text)]
+        return bool(some and dates.Dates(pa.array(some)).possible().any())
 
     def spellings(self, cells: pa.ChunkedArray) -> list[str]:
         """How a column of a few values writes them."""
@@ -111,8 +113,8 @@ class Typist:
     def keys(self, name: str, cells: pa.ChunkedArray) -> np.ndarray:
         """64 bits for each cell, alike for cells that read alike, without settling what the column holds."""
         mark = self._mark(name) or "."
-        if _is_numeric(cells):
-            return bits(cells.cast(pa.float64()).to_numpy())
+        if _is_numeric(cells, strictly=False):
+            return bits(cells.cast(pa.float64(), safe=False).to_numpy())
         if _is_text(cells) and (read := numbers.plain_numbers(cells, mark, self.reading.missing)) is not None:
             return bits(read)
         codes, levels = self._levels(cells.cast(cells.type.value_type) if _is_coded(cells) else cells)
@@ -175,7 +177,7 @@ class Typist:
                 self.noted.add(("codes", name))
                 return "text"
             return "number"
-        if sum(map(dates.is_date, digits)) > len(some) / 2:
+        if dates.Dates(pa.array(digits)).possible().sum() > len(some) / 2:
             return "date"
         units = Counter(found[1] for found in map(WITH_UNIT.fullmatch, digits) if found)
         if max(units.values(), default=0) > max(len(some) / 2, FEW_LEVELS):
@@ -183,6 +185,8 @@ class Typist:
         return "text"
 
     def _mark(self, name: str) -> str | None:
+        if pa.types.is_decimal(self.head[name].type):
+            return "."
         if name not in self.marks:
             own = self._shown_mark(name) if self._any_commas else None
             self.marks[name] = self.reading.decimal or own or self._common_mark
@@ -216,18 +220,16 @@ class Typist:
         return read
 
     def _dates(self, name: str, levels: pa.Array, codes: np.ndarray, rows: pd.Index) -> np.ndarray:
-        texts = levels.to_pylist()
-        days = dates.unordered(texts)
-        orders = self._orders(name) if days else list(dates.ORDERS)
-        if day := dates.doubtful(orders, days):
-            first = next(place for place, text in enumerate(texts) if dates.unordered([text]) == [day])
+        found = dates.Dates(levels)
+        orders = self._orders(name) if found.unordered else list(dates.ORDERS)
+        if len(doubtful := found.doubtful(orders)):
             raise Fault(
-                f"{_place(name, np.array([first]), codes, levels, rows)}, and no date in the file shows the order of "
+                f"{_place(name, doubtful, codes, levels, rows)}, and no date in the file shows the order of "
                 f"its parts. Set {' or '.join(f'`dates: {order}`' for order in orders)}.",
                 "dates",
             )
-        self.noted.update([(orders[0], name)] if days else [])
-        return dates.dates(levels, orders[0])
+        self.noted.update([(orders[0], name)] if found.unordered else [])
+        return found.read(orders[0])
 
     def _orders(self, name: str) -> list[str]:
         """The orders that the column's dates leave possible, and then those of the other columns."""
@@ -237,7 +239,7 @@ class Typist:
             orders = list(dates.ORDERS)
             for cells in chain((block[name] for block in self.blocks()), self.head.columns):
                 if _is_text(cells):
-                    orders = dates.narrowed(orders, dates.unordered(pc.unique(cells).to_pylist()))
+                    orders = dates.Dates(pc.unique(cells)).narrowed(orders)
                 if len(orders) == 1:
                     break
             self.orders[name] = orders
@@ -261,11 +263,11 @@ def _is_dated(cells: pa.ChunkedArray) -> bool:
     return pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type)
 
 
-def _is_numeric(cells: pa.ChunkedArray) -> bool:
-    """Whole numbers that a float would round are codes."""
+def _is_numeric(cells: pa.ChunkedArray, strictly: bool = True) -> bool:
+    """Strictly, true and false are levels, and whole numbers that a float would round are codes."""
     if pa.types.is_integer(cells.type):
-        return (pc.max(cells).as_py() or 0) < 10**15
-    return pa.types.is_floating(cells.type)
+        return not strictly or (pc.max(cells).as_py() or 0) < 10**15
+    return pa.types.is_floating(cells.type) or (pa.types.is_boolean(cells.type) and not strictly)
 
 
 def _has_codes(cells: pa.ChunkedArray, values: np.ndarray) -> bool:

@@ -1,22 +1,22 @@
 """Dates as people write them. A time is kept as the clock showed it, whatever its zone."""
 
 import re
-from collections.abc import Iterable
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 ORDERS = {"day_first": (2, 1, 0), "month_first": (2, 0, 1), "year_first": (0, 1, 2)}  # where year, month and day stand
 MONTHS = "january february march april may june july august september october november december"
 NUMBERED = {name[:size]: place for place, name in enumerate(MONTHS.split(), 1) for size in (3, 4, 9)}
 PIVOT = 40  # a year of two digits falls in 1940 to 2039
-LONGEST = 48  # characters
 
+HALVES = r"^(?P<day>.*?)(?:[ t:_,]+(?P<time>(?:오전|오후)? ?\d\d?:\d\d(?:[^0-9].*)?))?$"
 TIME = re.compile(
-    r"(?P<day>.+?)[ t:_,]+(?P<early>오전|오후)? ?(?P<hour>\d\d?):(?P<minute>\d\d)(:(?P<second>\d\d(\.\d+)?))?"
+    r"(?P<early>오전|오후)? ?(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)(:(?P<second>[0-6]\d(\.\d+)?))?"
     r" ?(?P<late>[ap]m)? ?(z|utc|gmt|kst|[+-]\d\d(:?\d\d)?)?",
     re.ASCII,
 )
@@ -36,62 +36,55 @@ FORMS = [
 ]
 
 
-def is_date(text: str) -> bool:
-    return any(_moment(text, order) for order in ORDERS)
+class Dates:
+    """Texts that may be dates. Each distinct day and each distinct time of day is parsed once."""
 
+    def __init__(self, texts: pa.Array) -> None:
+        halves = pc.extract_regex(pc.ascii_lower(pc.ascii_trim_whitespace(texts)), HALVES).flatten()
+        days, times = (half.fill_null("").dictionary_encode() for half in halves)
+        self.days, self.day_of = days.dictionary.to_pylist(), days.indices.to_numpy()
+        self.times, self.time_of = times.dictionary.to_pylist(), times.indices.to_numpy()
+        self.unordered = [day for day in self.days if UNORDERED.fullmatch(day)]  # all digits, and no full year first
 
-def dates(texts: pa.Array, order: str) -> np.ndarray:
-    """Each text's date, or NaT. `order` matters only for such as 01/02/2024."""
-    iso = iso_dates(texts)
-    if iso is not None:
-        return iso
-    moments = [_moment(text, order) for text in texts.to_pylist()]
-    return pa.array(moments, pa.timestamp("us")).to_numpy(zero_copy_only=False)
+    def read(self, order: str) -> np.ndarray:
+        """Each text's date, or NaT. The order matters only for such as 01/02/2024."""
+        days = np.array([_day(day, order) for day in self.days], "datetime64[us]")
+        return days[self.day_of] + np.array(list(map(_microseconds, self.times)), "timedelta64[us]")[self.time_of]
+
+    def possible(self) -> np.ndarray:
+        """Which texts are dates in some order."""
+        return np.any([~np.isnat(self.read(order)) for order in ORDERS], axis=0)
+
+    def narrowed(self, orders: list[str]) -> list[str]:
+        """The orders that these days leave possible. A day that fits none is stray text, and says nothing."""
+        for day in self.unordered:
+            orders = [order for order in orders if _day(day, order)] or orders
+        return orders
+
+    def doubtful(self, orders: list[str]) -> np.ndarray:
+        """The positions of the texts that the orders read differently."""
+        differ = np.array([len({_day(day, order) for order in orders}) > 1 for day in self.days], bool)
+        return np.flatnonzero(differ[self.day_of])
 
 
 def iso_dates(cells: pa.Array) -> np.ndarray | None:
+    """The quick way, for a column of nothing but ISO dates."""
     with suppress(pa.ArrowInvalid):
         cells[:100].cast(pa.timestamp("us"))
-        return cells.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
+        moments = cells.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
+        # Arrow also takes the year 0 and a lone hour, which the slow way would refuse in another chunk.
+        if not ((moments < np.datetime64("0001")).any() or pc.any(pc.equal(pc.binary_length(cells), 13)).as_py()):
+            return moments
     return None
 
 
-def unordered(texts: Iterable[str]) -> list[str]:
-    """The days among these texts that are all digits and do not start with a full year."""
-    days = dict.fromkeys(_split(text)[0] for text in texts if text)
-    return [day for day in days if UNORDERED.fullmatch(day)]
-
-
-def narrowed(orders: list[str], days: Iterable[str]) -> list[str]:
-    """The orders that these days leave possible. A day that fits none is stray text, and says nothing."""
-    for day in days:
-        orders = [order for order in orders if _day(day, order)] or orders
-    return orders
-
-
-def doubtful(orders: list[str], days: Iterable[str]) -> str | None:
-    """The first of the days that the orders read differently."""
-    return next((day for day in days if len({_day(day, order) for order in orders}) > 1), None)
-
-
-def _split(text: str) -> tuple[str, re.Match[str] | None]:
-    text = text.strip().lower() if len(text) <= LONGEST else ""
-    time = TIME.fullmatch(text) if ":" in text else None
-    return time["day"] if time else text, time
-
-
-def _moment(text: str, order: str) -> datetime | None:
-    written, time = _split(text)
-    day = _day(written, order)
-    if not (day and time):
-        return day
-    hour, minute, second = int(time["hour"]), int(time["minute"]), float(time["second"] or 0)
+def _microseconds(text: str) -> int | None:
+    if not (time := TIME.fullmatch(text)):
+        return None if text else 0
+    hour = int(time["hour"])
     if half := time["early"] or time["late"]:
         hour = hour % 12 + 12 * (half in ("pm", "오후"))
-    if hour <= 24 and minute < 60 and second < 61:
-        with suppress(OverflowError):
-            return day + timedelta(seconds=3600 * hour + 60 * minute + second)
-    return None
+    return round(1e6 * (3600 * hour + 60 * int(time["minute"]) + float(time["second"] or 0)))
 
 
 @lru_cache(2**16)

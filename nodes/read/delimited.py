@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, TypeAlias
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from nodes.base import Context
@@ -52,14 +53,14 @@ def open_delimited(path: Path, unpack: Unpacker, reading: "Reading", wanted: Col
         parser = _Parser(_pieces(path, unpack, reading, context), delimiter, names, reading, context)
         return data_rows(parser.blocks(ends[above], padded), reading, context)
 
-    return Sheet(names, blocks, OPTIONS, decimal="." if delimiter == "," else None)
+    return Sheet(names, blocks, OPTIONS, header=ends[above], decimal="." if delimiter == "," else None)
 
 
 def _pieces(path: Path, unpack: Unpacker, reading: "Reading", context: Context) -> Generator[bytes]:
     """The file as UTF-8, in whole lines. Its encoding matters only from the first piece that is not ASCII."""
     encoding, decoder, rest = reading.encoding, None, b""
     with path.open("rb") as packed, unpack(packed) as file:
-        while piece := file.read(PIECE):
+        while piece := file.read(PIECE if file.tell() else PIECE // 8):  # a short start makes `check` quick
             context.progress(packed.tell() / max(path.stat().st_size, 1))
             if decoder is None and (encoding or not piece.isascii()):
                 piece, rest = rest + piece, b""
@@ -70,9 +71,7 @@ def _pieces(path: Path, unpack: Unpacker, reading: "Reading", context: Context) 
                 decoder = codecs.getincrementaldecoder(encoding)()
             if decoder:
                 piece = _recoded(decoder, piece, encoding)
-            # A last CR may be half of a CRLF.
-            end = piece.rfind(b"\n") + 1 or piece.rfind(b"\r", 0, -1) + 1
-            if end:
+            if end := _last_row_end(rest, piece):
                 yield b"".join([rest, memoryview(piece)[:end]])
                 rest = b""
             rest += piece[end:]
@@ -80,6 +79,18 @@ def _pieces(path: Path, unpack: Unpacker, reading: "Reading", context: Context) 
                 raise Fault(f"the file has a line of over {PIECE >> 20} MB, so it is not a table of text.", "path")
     if rest := rest + (_recoded(decoder, b"", encoding) if decoder else b""):
         yield rest + b"\n"
+
+
+def _last_row_end(before: bytes, piece: bytes) -> int:
+    """The last line end, or one shortly before it if that seems to lie within quotes."""
+    last = end = piece.rfind(b"\n") + 1 or piece.rfind(b"\r", 0, -1) + 1  # a last CR may be half of a CRLF
+    quotes = before.count(b'"') + (piece.count(b'"', 0, end) if b'"' in piece else 0)
+    for _ in range(TOP_ROWS):
+        if quotes % 2 == 0 or not end:
+            break
+        start = piece.rfind(b"\n", 0, end - 1) + 1
+        quotes, end = quotes - piece.count(b'"', start, end), start
+    return end if end and quotes % 2 == 0 else last
 
 
 def _encoding(piece: bytes) -> str:
@@ -147,7 +158,6 @@ class _Parser:
             if block is None:
                 yield from blocks_of(self._rows(piece), len(self.names))
             else:
-                self.line += len(block)
                 yield block
         if self.ragged:
             fate = "left out" if self.reading.ragged == "skip" else "cut or filled to fit"
@@ -156,12 +166,12 @@ class _Parser:
             )
 
     def _regular(self, piece: bytes) -> pa.Table | None:
-        """The piece's rows, if each is one line with a cell for every column."""
+        """The piece's rows, if each has a cell for every column and no quote is left open."""
         names, quoted = [str(place) for place in range(len(self.names))], b'"' in piece
         try:
             block = pyarrow.csv.read_csv(
                 pa.BufferReader(piece),
-                pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(piece) + 1),
+                pyarrow.csv.ReadOptions(column_names=names, use_threads=self.context.threads > 1),
                 pyarrow.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=quoted, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(
                     check_utf8=False,
@@ -172,8 +182,14 @@ class _Parser:
             )
         except pa.ArrowInvalid:
             return None
-        if quoted and (len(block) != piece.count(b"\n") or "\n" in (block.columns[-1][-1].as_py() or "")):
+        lines = max(piece.count(b"\n"), len(block)) if quoted else len(block)
+        if quoted and (block.columns[-1][-1].as_py() or "").endswith(("\n", "\r")):
             return None
+        if quoted and (lines > len(block) or b"\n" not in piece):
+            broken = (cells.filter(pc.match_substring_regex(cells, "[\r\n]")) for cells in block.columns)
+            if any(self._holds_rows(cell) for cells in broken for cell in pc.unique(cells).to_pylist()):
+                return None
+        self.line += lines
         return block
 
     def _rows(self, piece: bytes) -> Iterator[list[str]]:
@@ -200,9 +216,9 @@ class _Parser:
                 yield row if len(row) == width else [*row, *[""] * width][:width]
 
     def _holds_rows(self, cell: str) -> bool:
-        inner = cell.splitlines()
-        whole = len(inner) > 1 and cell.count(self.delimiter) == (len(inner) - 1) * (len(self.names) - 1)
-        return whole and self.reading.ragged is None
+        """Whether a value looks like whole rows, which an unclosed quote took in."""
+        rows, left = divmod(cell.count(self.delimiter), max(len(self.names) - 1, 1))
+        return not left and 0 < rows < len(cell.splitlines()) and self.reading.ragged is None
 
     def _open_quote(self, line: int) -> Fault:
         return Fault(

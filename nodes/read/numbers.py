@@ -27,7 +27,7 @@ _WORDS = [
 _SPECIAL = [f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz_"]  # as SAS prints its special missing values
 # These stand for a missing value among numbers or dates. In text they are levels.
 MARKS = frozenset(
-    [".", "?", "-", "--", "–", "—", "NaN", "NaT", "#NAME?", "#NULL!"]
+    [".", "?", "-", "--", "–", "—", "NaN", "NaT", "#NAME?", "#NULL!", "0000-00-00"]
     + [form(word) for word in _WORDS + _SPECIAL for form in (str.lower, str.upper, str.title)]
 )
 MONEY = "[$€£¥₩원\\\\]"  # Korean Windows saves the won sign as a backslash

@@ -156,6 +156,8 @@ class Reading(Options):
             if getattr(self, name) is not None and name not in sheet.options:
                 raise Fault(f"`{name}` does not apply to this kind of input. Remove it.", name)
         names = self._names(sheet)
+        if sheet.header > 1 and not self.header:
+            context.notice(f"The header is on line {sheet.header}, and what stands above it was passed over.")
 
         def blocks(context: Context) -> Iterator[pa.Table]:
             with self._damage():

@@ -25,6 +25,7 @@ class Sheet:
     blocks: Callable[[Context], Iterator[pa.Table]]
     options: tuple[str, ...] = ()  # those of the format's own that apply
     labels: Sequence[str | None] = field(default_factory=list)
+    header: int = 0  # its line, where it has one
     decimal: str | None = "."  # the mark to assume where the numbers do not show it
 
 

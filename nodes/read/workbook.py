@@ -29,7 +29,7 @@ def open_workbook(path: Path, reading: "Reading", wanted: Collection[str]) -> Sh
             context.notice(f'The sheet "{sheet.name}" was read. Set `sheet` to read another of: {listed(titles)}.')
         return data_rows(blocks_of(islice(_rows(sheet), above, None), len(names)), reading, context)
 
-    return Sheet(names, blocks, ("sheet", "header", "totals"))
+    return Sheet(names, blocks, ("sheet", "header", "totals"), header=above)
 
 
 def _chosen(sheets: Iterator[CalamineSheet], wanted: Collection[str]) -> CalamineSheet | None:

@@ -86,7 +86,7 @@ class Source(Reading, Fixed):
 
     def run(self, context: Context, *tables: Table) -> Table:
         opened = self._opened(context)
-        roles, kinds = self._roles(opened.names), self._kinds(opened.names)
+        roles, kinds = self._roles(opened.names), self._kinds(opened)
         named = {role: name for name, role in roles.items()}
         chunks, thinning = opened.chunks(), None
         if self.non_events and self.event is not None:
@@ -130,11 +130,13 @@ class Source(Reading, Fixed):
     def _levels(self, names: list[str]) -> dict[str, Level]:
         return {find(tidy(name), names, option="levels"): level for name, level in self.levels.items()}
 
-    def _kinds(self, names: list[str]) -> dict[str, Kind]:
+    def _kinds(self, opened: Opened) -> dict[str, Kind]:
         by_role: dict[str, Kind] = {"id": "loose", "group": "loose", "rejected": "loose", "weight": "number"}
-        roles, levels = self._roles(names), self._levels(names)
-        kinds = {name: by_role.get(roles.get(name, ""), "any") for name in names}
-        return kinds | {name: "number" if level == "interval" else "loose" for name, level in levels.items()}
+        roles = self._roles(opened.names)
+        kinds = {name: by_role.get(roles.get(name, ""), "any") for name in opened.names}
+        for name, level in self._levels(opened.names).items():
+            kinds[name] = "number" if level == "interval" else "text" if opened.typist.holds_dates(name) else "loose"
+        return kinds
 
     def _record(self, opened: Opened, cells: pa.Table, rows: pd.Index) -> list[str]:
         """The columns in which a record's copies agree."""

@@ -42,12 +42,13 @@ def data_step(description: Description, table: list[str]) -> str:
     headings = fitting(results, LONGEST_NAME, read)
     for name, term in results.items():
         step.assign(step.declared(_name(headings[name]), term), term)
+    only = f"(keep={' '.join(map(_name, read))})"  # so that SAS stops if one is absent, and does not take it as missing
     lengths = [f"{name} $ {step.longest}" if text else f"{name} 8" for name, text in step.variables.items()]
     lines = [
         "/* Score code from minerflow. It reads one table and writes WORK.SCORED. */",
         "options validvarname=any validmemname=extend;",
         f"data scored(keep={' '.join(map(_name, [*description.kept, *headings.values()]))} compress=yes);",
-        f"  set {'.'.join(map(_name, table))}(keep={' '.join(map(_name, read))});",
+        f"  set {'.'.join(map(_name, table))}{only if read else ''};",
         f"  length {' '.join(lengths)};",
         *(f"  label {_name(short)} = {_quoted(name)};" for name, short in headings.items() if short != name),
         *step.lines,

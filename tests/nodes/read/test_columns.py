@@ -98,6 +98,10 @@ def test_dates_in_the_usual_spellings(column, text, moment):
     assert column(text, "NA").tolist() == [pd.Timestamp(moment), pd.NaT]
 
 
+def test_levels_makes_dates_text(column):
+    assert column("2024-01", "2024-02", levels={"x": "nominal"}).tolist() == ["2024-01", "2024-02"]
+
+
 def test_day_or_month_first_is_not_guessed(column, read):
     with pytest.raises(Fault, match=r'row 2 of "x" holds "01/02/2024".*`dates: day_first` or `dates: month_first`'):
         column("01/01/2024", "01/02/2024")

@@ -135,6 +135,12 @@ def test_long_result_names_stay_distinct(tmp_path, engine):
     assert_alike(got.set_axis(wanted.columns, axis=1), wanted)
 
 
+def test_a_model_too_wide_for_postgres_is_refused(binary, monkeypatch):
+    monkeypatch.setattr("pipelines.export.sql.MOST_COLUMNS", 8)
+    with pytest.raises(Fault, match="PostgreSQL allows 8"):
+        export(binary["neural"], "sql", "postgres")
+
+
 @pytest.mark.parametrize("name", UNEXPORTABLE)
 def test_other_models_are_refused(binary, name):
     with pytest.raises(Fault, match=r"cannot be exported\. Score with"):
