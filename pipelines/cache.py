@@ -45,7 +45,7 @@ def file_digest(path: str | Path) -> str:
 def versions() -> dict[str, str]:
     """Of the libraries that results depend on, and a digest of minerflow's own code."""
     files = sorted(path for package in ("nodes", "pipelines") for path in (ROOT / package).rglob("*.*"))
-    code = [file_digest(path) for path in files if path.suffix in (".py", ".html", ".css", ".js", ".json", ".yaml")]
+    code = [file_digest(path) for path in files if path.suffix in (".py", ".html", ".css", ".js", ".toml")]
     found = {"minerflow code": digest(code)[:16]}
     for name in ["minerflow", *LIBRARIES.split()]:
         with suppress(metadata.PackageNotFoundError):

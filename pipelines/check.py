@@ -1,5 +1,6 @@
 """The graph that a flow draws, checked as a whole so that all its faults are told at once."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -60,7 +61,12 @@ class Findings(list[Fault]):
 
     def stop_if_any(self) -> None:
         if self:
-            raise Faults(*self)
+            raise Faults(*sorted(self, key=_line))
+
+
+def _line(fault: Fault) -> int:
+    place = re.match(r"[^:]*:(\d+):", str(fault))
+    return int(place[1]) if place else 0
 
 
 def settings_of(flow: Flow, findings: Findings) -> Settings:

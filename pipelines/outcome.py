@@ -18,6 +18,7 @@ class StepOutcome:
     name: str  # the node's id, then what varied on its way
     id: str
     type: str
+    method: str | None
     parents: list[str]  # names, in the order in which the steps ran: a partition stands where it acted
     options: dict[str, Any]  # those that differ from the defaults
     notices: list[Notice]

@@ -70,6 +70,8 @@ def _distinct(values: list[Any]) -> list[Any]:
 
 
 def _check_columns(steps: list[Step], findings: Findings) -> None:
+    """Below a faulty node there are no steps to check, since the columns that it would add are unknown."""
+
     @cache
     def offered(step: Step) -> list[str] | None:
         """The columns that a step's options may name. None where a source cannot be read."""

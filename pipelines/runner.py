@@ -73,7 +73,7 @@ class Run:
             assessment = None
             if plan.comparison and table is not None:
                 assessment = self._do(plan.comparison, here, entrants, table)
-                self.saved = saved_models(entrants, table, getattr(plan.models[0].branch[0].node, "lasting", {}))
+                self.saved = saved_models(entrants, table, plan.models[0].branch[0].node.lasting)
                 self._score(here, assessment.champion)
 
         steps = [self._told(step, [done[task] for task in reporting[step]]) for step in plan.steps]
@@ -156,6 +156,7 @@ class Run:
             name=step.name,
             id=step.drawn.id,
             type=step.drawn.type,
+            method=getattr(step.node, "method", None),
             parents=[parent.name for parent in step.parents],
             options=options_of(step.node),
             notices=notices,

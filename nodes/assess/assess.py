@@ -127,11 +127,7 @@ def _check_shared(entrants: list[Entrant]) -> None:
     first = entrants[0]
     for other in entrants[1:]:
         fits = zip((first.fitted, *first.folds), (other.fitted, *other.folds), strict=False)
-        same = len(first.folds) == len(other.folds) and all(
-            a.target == b.target and np.array_equal(a.origin, b.origin) and np.array_equal(a.partition, b.partition)
-            for a, b in fits
-        )
-        if not same:
+        if len(first.folds) != len(other.folds) or not all(a.shares_rows(b) for a, b in fits):
             raise Fault(
                 f"{first.name} and {other.name} differ in target, rows or partition, so they cannot be compared. "
                 "Give them one source and one partition."

@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from nodes.registry import node_class
 from pipelines.outcome import StepOutcome
 from pipelines.report.layout import Box, Drawing, drawing, shortened
 from pipelines.report.words import Words, number
@@ -22,13 +21,8 @@ def by_node(steps: list[StepOutcome]) -> dict[str, list[StepOutcome]]:
     return dict(nodes)
 
 
-def method(step: StepOutcome) -> str | None:
-    field = node_class(step.type).model_fields.get("method")
-    return step.options.get("method", field.default) if field else None
-
-
 def methods(steps: list[StepOutcome]) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(method, steps))))
+    return list(dict.fromkeys(step.method for step in steps if step.method))
 
 
 def caption(runs: list[StepOutcome]) -> str:
@@ -87,7 +81,7 @@ def _counts(runs: list[StepOutcome], named: dict[str, StepOutcome], words: Words
             if levels != before.get(partition):
                 label = words("rows") if partition == "all" else words.term(partition)
                 if len(methods(runs)) > 1 and partition == "train":
-                    label = method(run) or label
+                    label = run.method or label
                 lines[label, _levels(levels, words)] = ""
     texts = [f"{label}  {levels}" for label, levels in lines]
     return (

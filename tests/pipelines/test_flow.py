@@ -67,7 +67,7 @@ def test_a_wrong_path_or_target_gets_the_nearest_name(written):
 
 
 def test_all_faults_are_told_at_once(written):
-    nodes = ["a: {type: impute, columns: [x]}", "b: {type: transform, method: lg}", "c: {type: impute, columns: [y]}"]
+    nodes = ["a: {type: impute, columns: [x]}", "b: {type: impute, columns: [y]}", "c: {type: transform, method: lg}"]
     found = faults(written(*nodes, "d: {type: spilt}", "e: {type: model, dept: 3, ridge: -1}"))
     assert [line.split(":")[1] for line in found.splitlines()] == ["3", "4", "5", "6", "7", "7"]
 
@@ -122,11 +122,15 @@ def test_what_is_no_flow_or_past_a_limit_is_refused(tmp_path, content, message):
 
 def test_too_many_models_are_refused_before_they_are_made(written):
     seeds = f"vary: {{seed: {list(range(40))}}}"
-    assert "1,600 branches or models" in faults(written(SPLIT, f"a: {{type: impute, {seeds}}}", f"b: {{type: model, {seeds}}}"))
+    assert "1,600 branches or models" in faults(
+        written(SPLIT, f"a: {{type: impute, {seeds}}}", f"b: {{type: model, {seeds}}}")
+    )
 
 
 WORDS = st.sampled_from(["loans", "split", "n0", "n1", "amount", "bad", "tree", "smote", "none", "0.5", "3", "-1", ""])
-VALUES = st.recursive(WORDS | st.none(), lambda inner: st.lists(inner, max_size=3) | st.dictionaries(WORDS, inner, max_size=2))
+VALUES = st.recursive(
+    WORDS | st.none(), lambda inner: st.lists(inner, max_size=3) | st.dictionaries(WORDS, inner, max_size=2)
+)
 
 
 @st.composite

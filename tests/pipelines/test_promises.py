@@ -161,7 +161,9 @@ def test_probabilities_return_to_the_real_rate_while_recall_rises(public, file, 
     )
     told = figures(found)
     assert (told.mean_probability / told.event_rate).between(0.85, 1.15).all()
-    assert (told.recall[["weighted[weighted=regression]", "sampled[sampled=regression]"]] > told.recall.plain + 0.15).all()
+    assert (
+        told.recall[["weighted[weighted=regression]", "sampled[sampled=regression]"]] > told.recall.plain + 0.15
+    ).all()
     assert told.cutoff.plain == 0.5
 
 
