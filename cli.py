@@ -1,6 +1,7 @@
 """The minerflow command: argument parsing and printing. Each command imports only what it needs."""
 
 import csv
+import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -264,6 +265,7 @@ def leaderboard(results: "Results") -> None:
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # importing makes many lasting objects, and searching them for cycles finds none
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

@@ -8,7 +8,7 @@ import numpy as np
 
 from nodes.base import State
 from nodes.model.forest import balanced_draw
-from nodes.model.growing import settings, tree_inputs, trees_of
+from nodes.model.growing import WIDE, settings, tree_inputs, trees_of
 from nodes.model.learner import LARGE, Learnt, Lesson, Patience
 from nodes.model.predictor import matrix
 from nodes.model.trees import joined
@@ -21,19 +21,21 @@ BAGS, BAG_ROUNDS = 10, 50
 def boosting_settings(lesson: Lesson, **more: Any) -> dict[str, Any]:
     options = lesson.options
     metric = "auc" if lesson.ranked else OBJECTIVES[lesson.link]
-    # A large table is learnt sooner, and no worse, by smaller and more cautious trees that each see half the inputs.
-    large = len(lesson.train) >= 0.9 * LARGE
+    # A large table is learnt sooner, and no worse, by smaller and more cautious trees.
+    inputs = len(lesson.train.inputs)
+    large = len(lesson.train) * max(inputs / WIDE, 1) >= 0.9 * LARGE
     variance = 1.0 if lesson.link == "identity" else lesson.mean @ (1 - lesson.mean) / len(lesson.mean)
     curvature = lesson.weight.sum() * variance / max(lesson.events, 1)  # one event's worth, however it was weighted
     return settings(
         lesson,
+        bins=255 if large else 127,
         objective=OBJECTIVES[lesson.link],
         metric=metric,
         num_class=lesson.answers.shape[1],
         learning_rate=options.learning_rate or (0.15 if large else 0.1),
         num_leaves=options.leaves or (16 if large else 31),
         lambda_l2=curvature * (25 if large else 0.3),
-        feature_fraction=0.5 if large and len(lesson.train.inputs) >= 10 else 1,
+        feature_fraction=1 if inputs < 10 else 0.5 if large else 0.6,
         max_depth=options.depth or -1,
         min_data_in_leaf=options.leaf_size or int(np.clip(len(lesson.train) // 30, 2, 20)),
         **more,

@@ -10,13 +10,16 @@ from nodes.model.design import Term, ranked_terms
 from nodes.model.learner import LARGE, Lesson
 from nodes.model.predictor import matrix
 
-BINNING = {"max_bin": 255, "bin_construct_sample_cnt": 10_000, "feature_pre_filter": False, "min_data_in_bin": 1}
+WIDE = 100  # inputs. Each leaf looks at every bin of every input, so more than this get coarser bins
+BINNING = {"feature_pre_filter": False, "min_data_in_bin": 1}
 
 
-def settings(lesson: Lesson, **more: Any) -> dict[str, Any]:
+def settings(lesson: Lesson, bins: int = 255, **more: Any) -> dict[str, Any]:
     same_every_time = {"deterministic": True, "force_col_wise": True, "seed": lesson.context.seed}
     threads = lesson.context.threads if len(lesson.train) > 5 * LARGE else 1  # on fewer rows they only wait
-    return BINNING | same_every_time | {"verbosity": -1, "num_threads": threads} | more
+    bins, sample = (63, 2_500) if len(lesson.train.inputs) > WIDE else (bins, 10_000)
+    binning = BINNING | {"max_bin": bins, "bin_construct_sample_cnt": sample}
+    return binning | same_every_time | {"verbosity": -1, "num_threads": threads} | more
 
 
 def tree_inputs(lesson: Lesson) -> tuple[list[Term], np.ndarray]:

@@ -1,6 +1,6 @@
 """What a learner is given and what it gives back. A learner is a function `learn(lesson) -> Learnt`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 LINKS = {"binary": "logistic", "multiclass": "softmax", "interval": "identity"}
 LARGE = 40_000  # training rows
 DRAWN_PER_EVENT = 6
+SLACK = 0.2  # standard errors of the AUC
 
 
 def answers_of(target: Target, y: np.ndarray) -> np.ndarray:
@@ -89,6 +90,17 @@ class Lesson:
         thin = replace(self, train=self.train.take(rows), weight=self.weight[rows] / chance[rows])
         thin.events = self.events
         return thin
+
+    def simplest(self, candidates: Iterable[np.ndarray]) -> int:
+        """Of the held rows' margins under ever larger models, the place of the first that does as well as any.
+
+        Splits and inputs that tell nothing hardly move a ranking, so they must win by more than a little of its noise.
+        """
+        losses, slack = np.array([self.loss(margins) for margins in candidates]), 0.0
+        if self.ranked and self.held is not None:
+            auc, rarer = min(-losses.min(), 1), np.bincount(self.held.y, minlength=2).min()
+            slack = SLACK * np.sqrt(auc * (1 - auc) / max(rarer, 1))
+        return int(np.argmax(losses <= losses.min() + slack))
 
     def loss(self, margins: np.ndarray) -> float:
         """How badly these margins fit the held rows."""

@@ -88,8 +88,8 @@ def lasso(
     found = []
     for size in PATH[1:] if held is not None else [*PATH[last < PATH], last]:
         solution = problem.solve(ridge, free, solution.beta, ceiling * np.exp(size))
-        if held is not None:
-            margins = np.pad(held @ solution.beta.T, ((0, 0), (int(lesson.link == "softmax"), 0)))
-            found.append((lesson.loss(margins), float(size), solution))
-    _, size, solution = min(found, key=lambda each: each[0], default=(0.0, last, solution))
-    return solution, size
+        found.append((solution, float(size)))
+    if held is None:
+        return found[-1]
+    padding = ((0, 0), (int(lesson.link == "softmax"), 0))
+    return found[lesson.simplest(np.pad(held @ each.beta.T, padding) for each, _ in found)]

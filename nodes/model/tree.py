@@ -50,7 +50,7 @@ def learn(lesson: Lesson) -> Learnt:
     if options.prune and lesson.held is not None:
         reached = leaves_reached(tree, ROOT, matrix(design, lesson.held.frame))[0]
         margins = log_odds(values) if odds else values
-        size = min(PRICES, key=lambda price: lesson.loss(margins[_stops(tree, depths, explained, price)[reached]]))
+        size = PRICES[lesson.simplest(margins[_stops(tree, depths, explained, price)[reached]] for price in PRICES)]
     stops = _stops(tree, depths, explained, -np.inf if size is None else size)
     kept = np.flatnonzero(stops == np.arange(len(stops)))
     tree = {name: tree[name][kept] for name in PER_NODE}

@@ -11,6 +11,7 @@ from nodes.table import Part, Table
 
 FOLDS = 3
 ENOUGH = 2_000  # event groups from which one holdout, of a quarter, is as good as every fold
+USABLE, COSTLY = 300, 2_000_000  # event groups that will do for one holdout, where a fit reads this many cells
 PLENTY = 4_000  # event groups from which a tenth is enough, and too little to be worth a second fit
 
 
@@ -32,7 +33,7 @@ def with_inner_folds(table: Table, pinned: np.ndarray, seed: int, time: np.ndarr
         late = last > 1 - holdout
         if min(event_groups(classes[side], group[side]) for side in (late, ~late)) > 0:
             inner[rows[late]] = 0
-    elif events >= ENOUGH:
+    elif events >= ENOUGH or (events >= USABLE and len(rows) * len(table.inputs) >= COSTLY):
         inner[rows] = deal(group, classes, [1 - holdout, holdout], none, rng) - 1
     elif events >= 2:
         folds = min(FOLDS, events)

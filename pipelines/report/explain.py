@@ -14,7 +14,7 @@ from nodes.model.fitted import Entrant, Fitted
 from nodes.model.predictor import FLOOR, predict
 from nodes.table import PARTITIONS, Part, Table, storage
 
-CHAMPION_ROWS, OTHER_ROWS, DEPENDENCE_ROWS, SCREEN_ROWS, LEAST_ROWS = 1600, 400, 200, 24, 60
+CHAMPION_ROWS, OTHER_ROWS, DEPENDENCE_ROWS, SCREEN_ROWS, LEAST_ROWS = 1600, 400, 200, 12, 60
 MEASURED = 40  # columns; of more, these are the ones that move the scores of SCREEN_ROWS most
 DRAWN, POINTS = 6, 12  # columns with a partial dependence, and values of each
 COMMON = 5  # a level with fewer rows is not named, as it could point to a record
@@ -159,7 +159,8 @@ def _loss(kind: str, y: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> 
 
 def _affordable(fitted: Fitted, sample: Sample, wanted: int) -> int:
     """Fewer rows for a model that is slow to score. It goes by size, not by the clock, so that runs repeat."""
-    return min(len(sample.rows), wanted, max(int(wanted / _effort(fitted.predictor)), LEAST_ROWS))
+    effort = max(_effort(fitted.predictor), len(fitted.needs) / 100)
+    return min(len(sample.rows), wanted, max(int(wanted / effort), LEAST_ROWS))
 
 
 def _effort(predictor: State) -> float:

@@ -1,0 +1,96 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from sklearn.linear_model import LogisticRegression
+
+from nodes.base import Context
+from nodes.model import design, newton
+from nodes.model.model import Model
+from tests.flows import entry, outcome, step
+from tests.tables import loans, table_of
+
+FRAME = loans(1500).dropna().reset_index(drop=True)
+NUMBERS = ["ratio", "amount", "lines", "owner"]
+X = sm.add_constant(pd.get_dummies(FRAME.drop(columns="bad"), drop_first=True, dtype=float))
+
+
+def fitted(table, **options):
+    context = Context()
+    scores = Model(**options).run(context, table).scores
+    return scores, context.tables["Coefficients"], " ".join(notice.text for notice in context.notices)
+
+
+def assert_same(ours, theirs, tolerance=1e-5):
+    np.testing.assert_allclose(ours.estimate, np.ravel(theirs.params, "F"), rtol=tolerance)
+    np.testing.assert_allclose(ours.standard_error, np.ravel(theirs.bse, "F"), rtol=tolerance)
+
+
+def test_logistic_equals_statsmodels():
+    scores, table, _ = fitted(table_of(FRAME))
+    theirs = sm.Logit(FRAME.bad, X).fit(disp=0)
+    assert_same(table, theirs)
+    np.testing.assert_allclose(table.p_value, theirs.pvalues, rtol=1e-3)
+    np.testing.assert_allclose(table.odds_ratio[1:], np.exp(theirs.params[1:]), rtol=1e-5)
+    np.testing.assert_allclose(scores, theirs.predict(), atol=1e-6)
+
+
+def test_the_large_table_way_gives_the_same_fit(monkeypatch):
+    monkeypatch.setattr(design, "EXACT_CELLS", 0)
+    monkeypatch.setattr(newton, "WARM_ROWS", 200)
+    assert_same(fitted(table_of(FRAME))[1], sm.Logit(FRAME.bad, X).fit(disp=0), 5e-3)
+
+
+def test_linear_and_multinomial_equal_statsmodels():
+    x = X[["const", "amount", "lines"]].assign(bad=FRAME.bad)
+    assert_same(fitted(table_of(FRAME[["amount", "lines", "bad", "ratio"]], "ratio"))[1], sm.OLS(FRAME.ratio, x).fit())
+    theirs = sm.MNLogit(FRAME.job, x).fit(disp=0)
+    assert_same(fitted(table_of(FRAME[["amount", "lines", "bad", "job"]], "job"))[1], theirs, 1e-4)
+
+
+def test_copies_fit_as_real_copies_with_errors_clustered_by_record():
+    copies = np.random.default_rng(0).integers(1, 5, len(FRAME))
+    rows = np.repeat(FRAME.index, copies)
+    clustered = {"cov_type": "cluster", "cov_kwds": {"groups": rows, "use_correction": False}}
+    theirs = sm.Logit(FRAME.bad[rows].to_numpy(), X.loc[rows].to_numpy()).fit(disp=0, **clustered)
+    assert_same(fitted(table_of(FRAME).but(frequency=copies))[1], theirs)
+
+
+def test_errors_are_withheld_after_smote():
+    found = outcome(FRAME, balance=entry("oversample", "smote"), split=entry("partition"), learner=entry("model"))
+    assert step(found, "learner").tables["Coefficients"].standard_error.isna().all()
+
+
+def test_a_ridge_of_one_is_scikit_learns_default():
+    x = FRAME[NUMBERS].assign(amount=FRAME.amount / 1e4)
+    theirs = LogisticRegression(solver="newton-cholesky", tol=1e-10).fit(x, FRAME.bad)
+    ours = fitted(table_of(x.assign(bad=FRAME.bad)), ridge=1)[1]
+    np.testing.assert_allclose(ours.estimate, np.append(theirs.intercept_, theirs.coef_), rtol=1e-5)
+
+
+def test_a_collinear_input_is_named_and_changes_nothing():
+    scores, _, notices = fitted(table_of(FRAME.assign(both=FRAME.ratio + 2 * FRAME.lines)))
+    np.testing.assert_allclose(scores, fitted(table_of(FRAME))[0], atol=1e-8)
+    assert "already say the same: both" in notices
+
+
+def test_a_separating_input_stays_finite_and_the_others_keep_their_errors():
+    _, table, notices = fitted(table_of(FRAME.assign(sure=FRAME.bad * (FRAME.index % 5 == 0))))
+    assert table.estimate.abs().max() < 10
+    assert table.term[table.standard_error.isna()].tolist() == ["sure"]
+    assert "separate the classes" in notices
+
+
+@pytest.mark.parametrize("selection", ["forward", "backward", "stepwise"])
+def test_selection_keeps_the_inputs_that_matter(selection):
+    table = fitted(table_of(FRAME), selection=selection, entry=0.01, stay=0.01)[1]
+    assert table.term.tolist() == ["Intercept", "ratio", "amount", "job = sales", "job = self"]
+    assert_same(table, sm.Logit(FRAME.bad, X.drop(columns=["lines", "owner"])).fit(disp=0))
+
+
+def test_the_lasso_drops_most_noise():
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(len(FRAME), 30))).add_prefix("noise")
+    found = outcome(FRAME.join(noise), split=entry("partition"), learner=entry("model", selection="lasso"))
+    terms = step(found, "learner").tables["Coefficients"].term
+    assert {"ratio", "amount"} <= set(terms)
+    assert terms.str.startswith("noise").sum() < 10
