@@ -1,5 +1,7 @@
 """Growing trees with LightGBM, and taking them out as plain arrays."""
 
+import re
+from itertools import pairwise
 from typing import Any
 
 import lightgbm
@@ -11,6 +13,7 @@ from nodes.model.learner import LARGE, Lesson
 from nodes.model.predictor import matrix
 
 WIDE = 100  # inputs. Each leaf looks at every bin of every input, so more than this get coarser bins
+FIELDS = ("num_leaves", "split_feature", "threshold", "decision_type", "left_child", "right_child", "leaf_value")
 BINNING = {"feature_pre_filter": False, "min_data_in_bin": 1}
 
 
@@ -44,23 +47,23 @@ def single_tree(lesson: Lesson, depth: int, leaves: int, leaf_size: int, **more:
 
 
 def trees_of(booster: lightgbm.Booster, rounds: int | None = None) -> list[State]:
-    blocks = booster.model_to_string(num_iteration=rounds).split("end of trees")[0].split("\nTree=")[1:]
-    return [_tree(dict(line.split("=") for line in block.splitlines() if "=" in line)) for block in blocks]
-
-
-def _tree(fields: dict[str, str]) -> State:
-    feature, threshold, kind, left, right, value = (
-        np.array(fields[name].split(), float)
-        for name in ("split_feature", "threshold", "decision_type", "left_child", "right_child", "leaf_value")
+    """Each tree's splits and then its leaves, numbered from 0."""
+    text = booster.model_to_string(num_iteration=rounds)
+    leaves, feature, threshold, kind, left, right, value = (
+        np.fromstring(" ".join(re.findall(f"\n{name}=(.*)", text)).strip(), float, sep=" ") for name in FIELDS
     )
-    splits, flags, none = len(feature), kind.astype(int), np.full(len(value), -1)
+    splits, flags, none = leaves.astype(int) - 1, kind.astype(int), np.full(len(value), -1)
+    first_leaf = np.repeat(splits, splits)
     # Bit 3 says that the split has met gaps, and bit 1 that they go left. Elsewhere LightGBM reads a gap as 0.
     missing_left = np.where(flags & 8, flags & 2, threshold >= 0) > 0
-    return {
-        "feature": np.concatenate([feature.astype(int), none]),
-        "threshold": np.concatenate([np.clip(threshold, -1e300, 1e300), none * 0.0]),
-        "missing_left": np.concatenate([missing_left, none > 0]),
-        "left": np.concatenate([np.where(left < 0, splits - left - 1, left).astype(int), none]),
-        "right": np.concatenate([np.where(right < 0, splits - right - 1, right).astype(int), none]),
-        "value": np.concatenate([np.zeros(splits), value]),
+    halves = {
+        "feature": (feature.astype(int), none),
+        "threshold": (np.clip(threshold, -1e300, 1e300), none * 0.0),
+        "missing_left": (missing_left, none > 0),
+        "left": (np.where(left < 0, first_leaf - left - 1, left).astype(int), none),
+        "right": (np.where(right < 0, first_leaf - right - 1, right).astype(int), none),
+        "value": (np.zeros(len(feature)), value),
     }
+    order = np.argsort(np.repeat(np.tile(np.arange(len(splits)), 2), [*splits, *splits + 1]), kind="stable")
+    nodes, edges = {name: np.concatenate(each)[order] for name, each in halves.items()}, np.cumsum(2 * splits + 1)
+    return [{name: each[start:end] for name, each in nodes.items()} for start, end in pairwise([0, *edges])]
