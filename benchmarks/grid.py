@@ -1,7 +1,7 @@
 """Sixteen models, against the hand-written script, as whole processes: python -m benchmarks.grid [TABLE...]
 
-The script is given our partition, so both are judged on the same validation rows. Each side's best time of a few
-turns counts, and the turns alternate. A table is a name below, or a number of simulated rows with a seed, as 300000:7.
+The script is given our partition, so both are judged on the same validation rows. They take turns for a minute, and
+each one's best time counts. A table is a name below, or a number of simulated rows with a seed, as 300000:7.
 """
 
 import io
@@ -22,7 +22,8 @@ PUBLISHED = {  # the file, its target, and how pandas reads it
     "heart": ("heart_2020_cleaned.csv.zip", "HeartDisease", {}),
 }
 TABLES = ["hmeq", "adult", "bank", "heart", "wide", "300000:7", "300000:11"]
-WIDE_ROWS, WIDE_COLUMNS, TURNS = 20_000, 500, 2
+WIDE_ROWS, WIDE_COLUMNS = 20_000, 500
+TURNS, ENOUGH_SECONDS = 7, 60
 
 
 def wide() -> Path:
@@ -51,7 +52,9 @@ def ours(path: Path, target: str, out: Path | str, *more: str) -> Cost:
 def compare(table: str, out: Path) -> None:
     path, target = located(table)
     script = [sys.executable, ROOT / "benchmarks" / "grid_script.py", path, target, out / "partition.csv"]
-    turns = [(ours(path, target, out, "--no-cache"), process(*script)) for _ in range(TURNS)]
+    turns = []
+    while len(turns) < TURNS and sum(cost.seconds for turn in turns for cost in turn) < ENOUGH_SECONDS:
+        turns.append((ours(path, target, out, "--no-cache"), process(*script)))
     we, they = (min(side, key=lambda cost: cost.seconds) for side in zip(*turns, strict=True))
     our_auc = pd.read_csv(out / "comparison.csv").query("partition == 'validation'")["roc_auc"]
     their_auc = pd.read_csv(io.StringIO(they.output[they.output.index("remedy,") :]))["roc_auc"]

@@ -1,6 +1,6 @@
-"""Reading against plain pandas, and training on a table larger than memory: python -m benchmarks.reading [SCALE]
+"""Reading against plain pandas, and training and scoring a table larger than memory: python -m benchmarks.reading [SCALE]
 
-At SCALE 1 the simulated tables are of 50 MB and of 1.2 GB.
+At SCALE 1 the simulated tables are of 50 MB and of 2 GB.
 """
 
 import sys
@@ -19,7 +19,7 @@ from nodes.sample.source import Source
 from pipelines.executors import cores
 
 ROWS = 285_000
-BLOCKS = 24
+BLOCKS, TURNS = 40, 15
 SAVED = {  # how pandas writes the file, and what it must then be told to read it
     "clean": ({}, {}),
     "SAS's `.` for missing": ({"na_rep": "."}, {"na_values": "."}),
@@ -33,8 +33,8 @@ def against_pandas(rows: int) -> None:
     path = SCRATCH / "reading.csv"
     for name, (writing, reading) in SAVED.items():
         frame.to_csv(path, index=False, **writing)
-        ours = seconds(partial(Source(path=str(path), target="bad").run, Context(threads=cores())), 3)
-        theirs = seconds(partial(pd.read_csv, path, **reading), 3)
+        ours = seconds(partial(Source(path=str(path), target="bad").run, Context(threads=cores())), TURNS)
+        theirs = seconds(partial(pd.read_csv, path, **reading), TURNS)
         size = path.stat().st_size / 1e6
         print(f"{name}, {size:.0f} MB: {ours:.2f} s with roles and target, {ours / theirs:.2f} times pandas.read_csv")
     path.unlink()
@@ -59,14 +59,17 @@ def larger_than_memory(rows: int) -> None:
         "compare": {"type": "assess"},
     }
     flow.write_text(yaml.safe_dump({"nodes": nodes}, sort_keys=False))
-    cost, size = (
-        process(*MINERFLOW, "run", flow, "--no-cache", "--out", SCRATCH / "reading"),
-        path.stat().st_size / 2**20,
-    )
-    print(
-        f"training on {rows * BLOCKS:,} rows, {size:,.0f} MB: {cost.seconds:.1f} s and {cost.megabytes:,.0f} MB at the "
-        f"peak; the table is {size / cost.megabytes:.2f} times that"
-    )
+    out, size = SCRATCH / "reading", path.stat().st_size / 2**20
+    commands = {
+        "training": ["run", flow, "--no-cache", "--out", out],
+        "scoring": ["score", out / "champion.mflow", path, "--out", out / "scores.parquet"],
+    }
+    for name, words in commands.items():
+        cost = process(*MINERFLOW, *words)
+        print(
+            f"{name}, {rows * BLOCKS:,} rows, {size:,.0f} MB: {cost.seconds:.1f} s and {cost.megabytes:,.0f} MB at the "
+            f"peak; the table is {size / cost.megabytes:.2f} times that"
+        )
     path.unlink()
 
 

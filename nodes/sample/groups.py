@@ -3,33 +3,17 @@
 import numpy as np
 import pandas as pd
 
-from nodes.expression import Values, coded
+from nodes.expression import coded
+from nodes.read.records import fingerprints
 from nodes.table import Table
 
 COMMON = 0.05  # a pattern with more of the rows than this is not one record, and would swamp any partition but training
-MIXER = np.uint64(0x9E3779B97F4A7C15)
-
-
-def _bits(values: Values) -> np.ndarray:
-    if isinstance(values, pd.Categorical):
-        return values.codes.astype(np.uint64)
-    if values.dtype.kind == "f":  # zero and NaN each have several bit patterns
-        values = np.where(np.isnan(values), np.inf, values + 0.0)
-    return values.view(np.uint64)
 
 
 def patterns(table: Table) -> np.ndarray:
     """An integer for each row, equal for rows that are equal in every source input."""
     names = [name for name, column in table.columns.items() if column.compared]
-    if not names:
-        return np.arange(len(table))
-    digest = np.zeros(len(table), np.uint64)
-    for name in names:
-        digest ^= _bits(table[name])
-        for _ in range(2):
-            digest ^= digest >> np.uint64(32)
-            digest *= MIXER
-    return pd.factorize(digest)[0]
+    return pd.factorize(fingerprints(table.frame, names))[0] if names else np.arange(len(table))
 
 
 def first_of(codes: np.ndarray) -> np.ndarray:
