@@ -63,7 +63,9 @@ class Run:
             finals = {step: [tasks.fitted(step, outer) for outer in tasks.outers(step)] for step in plan.models}
             reporting = {step: tasks.reporting(step) for step in plan.steps}
             shared = [tasks.table(step.ground) for step in plan.models[:1]]
-            self.schedule.run(pool, [task for each in (*finals.values(), *reporting.values()) for task in each], shared)
+            # Short branches go first, so that the tables they read are freed before the larger ones below are used.
+            first = [finals[step] for step in sorted(finals, key=lambda step: len(step.branch))]
+            self.schedule.run(pool, [task for each in (*first, *reporting.values()) for task in each], shared)
 
             entrants = [
                 Entrant(**self.billing[step], fitted=done[whole].value, folds=tuple(done[fold].value for fold in folds))
@@ -95,7 +97,7 @@ class Run:
         views = [tasks.table(step, outer) for step in splits for outer in tasks.outers(step)]
         keep = dict.fromkeys([*(tasks.table(step) for step in self.plan.steps if step in settled & edge), *views])
         self.schedule.run(here, [tasks.table(step) for step in self.plan.steps if step in settled], keep)
-        tasks.shapes = {task: Shape.of(done[task].value) for task in views}
+        tasks.settle({task: Shape.of(done[task].value) for task in views})
 
         used = {step.partition: step for model in self.plan.models for step in model.lineage() if step.partition}
         tables = {step: done[tasks.table(step)].value for step in sorted(used, key=self.plan.steps.index)}

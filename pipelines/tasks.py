@@ -66,6 +66,10 @@ class Tasks:
         wanting = [step for step in plan.steps if getattr(step.node, "needs_held", False)]
         self._held_wanted = set[Step]().union(*(step.lineage() for step in wanting))
 
+    def settle(self, shapes: dict[Task, Shape]) -> None:
+        """Learn the partitioned tables' shapes, and forget which tables the guess at them called for."""
+        self.shapes, self._tables = shapes, {}
+
     def outers(self, step: Step) -> list[Outer]:
         split = step.partition
         return [None, *(product(range(split.node.repeats), range(split.node.folds or 0)) if split else ())]

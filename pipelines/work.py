@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from nodes.base import Context, Learning, Notice, State
 from nodes.expression import assign, values_of
@@ -16,6 +17,7 @@ from nodes.table import PARTITIONS, Part, Table
 
 SIDES = (*PARTITIONS, "held_back")
 SPOT_CHECK = 1000
+LONG_SECONDS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,9 @@ def perform(work: Callable[..., Any], node: Any, context: Context, *inputs: Any)
     start = time.perf_counter()
     value = work(node, context, *(each.value if isinstance(each, Done) else each for each in inputs))
     counts = _counts(value) if isinstance(value, Table) else None
-    return Done(value, context.notices, context.tables, context.files, counts, time.perf_counter() - start)
+    if (seconds := time.perf_counter() - start) > LONG_SECONDS:
+        pa.system_memory_pool().release_unused()  # each thread's heap would otherwise keep what it once needed
+    return Done(value, context.notices, context.tables, context.files, counts, seconds)
 
 
 def light(done: Done) -> Done:

@@ -133,6 +133,7 @@ def test_the_large_table_regime_keeps_the_promises(monkeypatch):
         learner=entry("model", vary={"method": ["tree", "neural", "boosting", "xgboost"]}),
     )
     assert found.record["fits"]["made"] == 8
+    assert "held_back" in set(step(found, "balance[balance=smote]").counts.partition)  # the table that models saw
     assert all("Draw" in each.tables for each in found.steps if each.type == "model")
     assert figures(found).mean_probability.between(0.03, 0.07).all()
 
