@@ -1,4 +1,4 @@
-"""Reading against plain pandas, and training and scoring a table larger than memory: python -m benchmarks.reading [SCALE]
+"""Reading against plain pandas, and a table larger than memory: python -m benchmarks.reading [SCALE]
 
 At SCALE 1 the simulated tables are of 50 MB and of 2 GB.
 """
