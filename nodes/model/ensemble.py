@@ -65,7 +65,8 @@ class Ensemble(Node):
             )
         elif self.method == "vote":
             design = [vote for each, model in zip(scores, models, strict=True) for vote in _votes(each, model.decision)]
-            predictor = predictor_of(design, _layer(4 * equal, np.full(outputs, -2.0)), link, outputs)
+            lean = 1e-8 * np.arange(outputs, 0, -1)  # settles a tied vote, which rounding in exported code must not
+            predictor = predictor_of(design, _layer(4 * equal, lean - 2), link, outputs)
             slope, shift = calibrate(outputs_of(predictor, unseen), y, weight, event_groups(y, table.group[held]))
             predictor |= {"slope": slope, "shift": shift.tolist()}
         else:
