@@ -142,7 +142,7 @@ class Model(Node):
 
     def corrects(self, resampled: bool, target: Target) -> bool:
         """Whether its outputs are not true probabilities until they are calibrated."""
-        unscaled = self.method in (*BALANCING, "svm", "estimator")
+        unscaled = self.method in (*BALANCING, "svm", "knn", "estimator")
         return target.kind != "interval" and (resampled or unscaled or self.remedy is not None)
 
     @property

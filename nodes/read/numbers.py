@@ -89,4 +89,5 @@ def numbers(texts: pa.Array, mark: str) -> np.ndarray:
 
 def _plain(texts: pa.Array) -> pa.Array:
     """Full-width digits and no-break spaces as the usual ones."""
-    return pc.utf8_trim_whitespace(pc.utf8_normalize(texts, "NFKC"))
+    normal = pc.utf8_trim_whitespace(pc.utf8_normalize(texts, "NFKC"))
+    return pc.replace_substring(normal, "\u110b\u116f\u11ab", "원")  # up to version 25, Arrow takes Hangul apart

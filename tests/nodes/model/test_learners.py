@@ -94,3 +94,9 @@ def test_tuning_finds_the_depth_that_an_interaction_needs():
     learner = entry("model", "boosting", tune={"over": {"depth": [1, 4]}})
     trials = step(outcome(curved(), split=BY_COLUMN, learner=learner), "learner").tables["Tuning"]
     assert trials.depth[trials.chosen].tolist() == ["4"]
+
+
+def test_neighbours_give_the_real_rate_though_rare_rows_are_seldom_near(public):
+    source = {"path": public / "hmeq.csv", "target": "BAD"}
+    told = figures(outcome(None, source, split=entry("partition"), learner=entry("model", "knn")))
+    assert told.mean_probability.item() == pytest.approx(told.event_rate.item(), rel=0.15)
