@@ -29,7 +29,9 @@ def listed(names: Iterable[object]) -> str:
 def unknown(what: str, name: object, known: Iterable[str]) -> str:
     """A message for a misspelt name, with the nearest known one or else the choices."""
     folded = {choice.casefold(): choice for choice in known}
-    nearest = difflib.get_close_matches(str(name).casefold(), folded, n=1)
+    last_word = [word for word in str(name).casefold().split("_")[-1:] if word in folded]
+    nearest = difflib.get_close_matches(str(name).casefold(), folded, 1, 0.8) or last_word
+    nearest = nearest or difflib.get_close_matches(str(name).casefold(), folded, 1)
     holding = [choice for choice in folded if len(str(name)) > 2 and str(name).casefold() in choice]
     if guesses := holding[:3] if len(holding) > 1 else nearest or holding:
         return f'unknown {what} "{name}". Did you mean ' + " or ".join(f'"{folded[each]}"' for each in guesses) + "?"

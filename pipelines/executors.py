@@ -9,7 +9,8 @@ from typing import Any, Protocol
 
 from threadpoolctl import threadpool_limits
 
-from nodes.faults import Fault, require
+from nodes.faults import Fault, listed, require
+from pipelines.cache import versions
 
 CONNECT_SECONDS = 10
 
@@ -75,6 +76,7 @@ def executor(jobs: int | None = None, scheduler: str | None = None) -> Iterator[
     with threadpool_limits(1, "blas"):
         if scheduler:
             with _connect(scheduler) as client:
+                _check_workers(client, scheduler)
                 yield Cluster(client)
             return
         width = jobs or cores()
@@ -88,14 +90,22 @@ def executor(jobs: int | None = None, scheduler: str | None = None) -> Iterator[
 def _connect(scheduler: str) -> Any:
     distributed = require("distributed", "cluster")
     try:
-        client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+        return distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise Fault(
             f"cannot reach a Dask scheduler at {scheduler}. Start one with `dask scheduler`, or check the address."
         ) from error
+
+
+def _check_workers(client: Any, scheduler: str) -> None:
     try:
         client.wait_for_workers(1, timeout=CONNECT_SECONDS)
     except TimeoutError as error:
-        client.close()
         raise Fault(f"the scheduler has no workers. Start one with `dask worker {scheduler}`.") from error
-    return client
+    try:
+        found = [client.submit(versions, pure=False).result(), *client.run(versions).values()]
+    except Exception as error:  # Dask reports a missing module in several ways
+        raise Fault("the scheduler or a worker cannot load minerflow. Install it on each of them.") from error
+    ours = versions()
+    if differing := sorted({name for theirs in found for name in ours if theirs.get(name, ours[name]) != ours[name]}):
+        raise Fault(f"a worker has another version of: {listed(differing)}. Install the same ones on every machine.")

@@ -232,7 +232,7 @@ def _describe(table: Table, pinned: np.ndarray, context: Context) -> None:
         )
     elif shared:
         context.notice(
-            f"{np.sum(size[table.group] > 1):,} rows form {np.sum(size > 1):,} groups by id, group value or equal "
+            f"{np.sum(size[table.group] > 1):,} rows form {np.sum(size > 1):,} group(s) by id, group value or equal "
             "inputs. Each stays on one side."
         )
     if not (table.inner >= 0).any():

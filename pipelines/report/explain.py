@@ -11,6 +11,7 @@ import pandas as pd
 from nodes.base import State
 from nodes.expression import values_of
 from nodes.model.fitted import Entrant, Fitted
+from nodes.model.learner import concordance
 from nodes.model.predictor import FLOOR, predict
 from nodes.table import PARTITIONS, Part, Table, storage
 
@@ -151,10 +152,7 @@ def _loss(kind: str, y: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> 
         return float(np.sqrt(np.average((scores[:, 0] - y) ** 2, weights=weights)))
     if kind == "multiclass":
         return float(np.average(-np.log(np.maximum(scores[np.arange(len(y)), y], FLOOR)), weights=weights))
-    _, rank = np.unique(scores[:, 0], return_inverse=True)
-    events, others = np.bincount(rank, weights * y), np.bincount(rank, weights * (1 - y))
-    pairs = events.sum() * others.sum()
-    return float(others @ (events.cumsum() - events / 2) / pairs) if pairs else np.nan
+    return 1 - concordance(scores[:, 0], y, weights) if np.ptp(y) else np.nan
 
 
 def _affordable(fitted: Fitted, sample: Sample, wanted: int) -> int:

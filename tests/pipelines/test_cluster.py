@@ -71,6 +71,12 @@ def test_two_workers_give_the_local_results_though_one_is_killed(cluster, writte
     assert (tmp_path / "here.csv").read_bytes() == (tmp_path / "there.csv").read_bytes()
 
 
+def test_a_worker_with_other_versions_is_refused(cluster, written, tmp_path, monkeypatch):
+    monkeypatch.setitem(executors.versions(), "pandas", "0.1")
+    with pytest.raises(Fault, match="another version of: pandas"):
+        run(written(), tmp_path / "out", scheduler=cluster[0])
+
+
 def test_an_unreachable_scheduler_gets_a_clear_message(written, tmp_path, monkeypatch):
     monkeypatch.setattr(executors, "CONNECT_SECONDS", 1)
     with socket.socket() as deaf:

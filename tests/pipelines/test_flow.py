@@ -155,3 +155,7 @@ def test_any_nodes_give_a_plan_or_a_fault(written, nodes):
 def test_any_bytes_give_a_fault(tmp_path, content):
     (tmp_path / "flow.yaml").write_bytes(content)
     assert faults(tmp_path / "flow.yaml").startswith("flow.yaml")
+
+
+def test_a_longer_name_for_a_method_suggests_the_method(written):
+    assert faults(written(SPLIT, "learner: {type: model, method: random_forest}")).endswith('Did you mean "forest"?')
