@@ -10,7 +10,8 @@ import numpy as np
 import yaml
 
 from nodes.base import Context
-from nodes.faults import Fault
+from nodes.faults import Fault, listed
+from nodes.sample.groups import masks
 from nodes.sample.partition import Partition
 from nodes.sample.source import Source
 from nodes.table import Table
@@ -24,6 +25,10 @@ def starter_flow(data: str | Path, target: str, folder: str | Path, **reading_op
     """The text of a flow that is to be saved in `folder`."""
     context = Context()
     table = Source(path=str(data), target=target, **reading_options).run(context)
+    if hiding := masks(table):
+        context = Context()
+        table = Source(path=str(data), target=target, reject=hiding, **reading_options).run(context)
+        context.notice(f"{listed(hiding)} is rejected, since it alone tells apart what look like copies of one record.")
     if not table.inputs:
         raise Fault(f"no column of {Path(data).name} can be an input. {context.notices[-1].text}")
     source = {"type": "source", "path": _path(Path(data), Path(folder)), **reading_options, "target": table.goal.name}
@@ -31,6 +36,8 @@ def starter_flow(data: str | Path, target: str, folder: str | Path, **reading_op
         source["event"] = table.goal.levels[1]
     if ids := table.with_role("id"):
         source["id"] = ids
+    if hiding:
+        source["reject"] = hiding
     split, about_split = _split(table)
     try:
         _try(Partition(**split), table, context)

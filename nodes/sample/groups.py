@@ -1,5 +1,8 @@
 """Which rows are copies of one record."""
 
+from collections.abc import Collection
+from itertools import islice
+
 import numpy as np
 import pandas as pd
 
@@ -8,11 +11,16 @@ from nodes.read.records import fingerprints
 from nodes.table import Table
 
 COMMON = 0.05  # a pattern with more of the rows than this is not one record, and would swamp any partition but training
+MOST_MASKS, JUDGED_ROWS = 3, 20_000
 
 
-def patterns(table: Table) -> np.ndarray:
+def _compared(table: Table) -> list[str]:
+    return [name for name, column in table.columns.items() if column.compared]
+
+
+def patterns(table: Table, but: Collection[str] = ()) -> np.ndarray:
     """An integer for each row, equal for rows that are equal in every source input."""
-    names = [name for name, column in table.columns.items() if column.compared]
+    names = [name for name in _compared(table) if name not in but]
     return pd.factorize(fingerprints(table.frame, names))[0] if names else np.arange(len(table))
 
 
@@ -56,3 +64,19 @@ def oversampled_classes(record: np.ndarray, y: np.ndarray) -> np.ndarray:
     copies = rows / np.maximum(distinct, 1)
     natural = copies[distinct.argmax()]
     return np.flatnonzero((copies >= 1.25 * natural) & (rows - distinct >= 10) & (natural <= 1.5))
+
+
+def masks(table: Table) -> list[str]:
+    """Inputs such as a random number or a time stamp, if they alone tell apart the copies in an oversampled file."""
+    if table.goal.kind == "interval" or table.independent or not table.find_copies:
+        return []
+    classes = sorted((np.flatnonzero(table.y == level)[:JUDGED_ROWS] for level in np.unique(table.y)), key=len)
+
+    def never_repeats(name: str) -> bool:
+        return all(len(pd.unique(table[name].take(rows))) >= 0.95 * len(rows) for rows in classes)
+
+    names = list(islice(filter(never_repeats, _compared(table)), MOST_MASKS + 1))
+    if not 0 < len(names) <= MOST_MASKS:
+        return []
+    record = patterns(table, but=names) * len(table.goal.levels) + table.y
+    return names if len(oversampled_classes(record, table.y)) else []

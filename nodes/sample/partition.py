@@ -10,7 +10,7 @@ from nodes.explore.giveaway import notice_giveaways
 from nodes.expression import coded
 from nodes.faults import Fault, listed
 from nodes.sample.dealing import deal, deal_as_sas, strata
-from nodes.sample.groups import first_of, groups, in_common_pattern, oversampled_classes, patterns
+from nodes.sample.groups import first_of, groups, in_common_pattern, masks, oversampled_classes, patterns
 from nodes.sample.held_back import with_inner_folds
 from nodes.table import PARTITIONS, Part, Table, storage
 
@@ -67,6 +67,12 @@ class Partition(Fixed):
         target, by = table.goal, table.find(self.column, "column") if self.column else None
         if by:
             table = self._setting_aside(table, by)
+        if names := masks(table):
+            raise Fault(
+                f"many rows of one class repeat another in every input but {listed(names)}, as in a file that was "
+                "oversampled and then shuffled or stamped. So that copies stay together, put that under `reject:` on "
+                "the source. If they are different records, set `duplicates: group` there."
+            )
         pattern = patterns(table)
         every = table.but(group=groups(table, pattern))
         if by:

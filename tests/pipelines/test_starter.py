@@ -61,3 +61,11 @@ def test_a_table_that_no_flow_could_use_is_refused(tmp_path, text, message):
     (tmp_path / "data.csv").write_text(text)
     with pytest.raises(Fault, match=message):
         starter_flow(tmp_path / "data.csv", "bad", tmp_path)
+
+
+def test_a_random_number_that_hides_copies_is_rejected(tmp_path):
+    frame = loans(1000)
+    frame = pd.concat([frame, *[frame[frame.bad == 1]] * 3]).assign(u=np.random.default_rng(0).random(1600))
+    frame.to_csv(tmp_path / "loans.csv", index=False)
+    found = outcome_of(started(tmp_path / "loans.csv", "bad", tmp_path))
+    assert (len(found.table), found.table.y.sum(), found.table.columns["u"].role) == (1000, 200, "rejected")

@@ -93,3 +93,15 @@ def test_public_tables_with_repeats_meet_their_shares(public, file, source, told
     sides = table.frame[table.inputs].assign(side=table.part).drop_duplicates()
     assert not sides.duplicated(table.inputs).any()
     assert told in notices
+
+
+@pytest.mark.parametrize(
+    "mask", [np.random.default_rng(0).random(1600), pd.date_range("2024", periods=1600, freq="min")]
+)
+def test_copies_behind_a_random_number_or_a_time_stamp_stop_the_run(mask):
+    frame = loans(1000)
+    frame = pd.concat([frame, *[frame[frame.bad == 1]] * 3]).sample(frac=1, random_state=0).assign(u=mask)
+    with pytest.raises(Fault, match=r"every input but u,.*`reject:`"):
+        split(frame)
+    assert len(split(frame, {"reject": ["u"]})[0]) == 1000
+    assert len(split(frame, {"duplicates": "group"})[0]) == 1600
