@@ -1,8 +1,8 @@
 """A results folder: filled all at once or not at all, and never at the cost of a file that no run wrote."""
 
 import json
+import os
 import shutil
-import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -83,19 +83,21 @@ def check_free(folder: Path, names: Collection[str] = ALWAYS, inputs: Collection
 @contextmanager
 def filling(folder: Path, inputs: Collection[str]) -> Iterator[Path]:
     """An empty folder to write in. If all goes well, its files then take the place of the last run's."""
+    # Not by tempfile: on Windows, files from its folders stay readable by their owner alone wherever they are moved.
+    scratch = folder / f".partial-{os.urandom(4).hex()}"
+    new, old = scratch / "new", scratch / "old"
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder, ignore_cleanup_errors=True) as scratch:
-            new, old = Path(scratch, "new"), Path(scratch, "old")
-            new.mkdir()
-            yield new
-            check_free(folder, sizes(new), inputs)
-            _swap(folder, new, old, inputs)
+        new.mkdir(parents=True)
+        yield new
+        check_free(folder, sizes(new), inputs)
+        _swap(folder, new, old, inputs)
     except OSError as error:
         raise Fault(
             f'cannot write the results in "{folder}": {error.strerror} ({Path(error.filename or "").name}). '
             "Close any that are open in another program, or name another folder with --out."
         ) from error
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def sizes(folder: Path) -> dict[str, int]:
