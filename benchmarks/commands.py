@@ -3,9 +3,10 @@
 import os
 import sys
 import tempfile
+from contextlib import chdir
 from pathlib import Path
 
-from benchmarks.measure import MINERFLOW, PUBLIC, process, simulated
+from benchmarks.measure import MINERFLOW, PUBLIC, ROOT, process, simulated
 
 TURNS = 3
 
@@ -43,9 +44,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    os.environ["PYTHONPATH"] = str(Path(__file__).resolve().parent.parent)
-    with tempfile.TemporaryDirectory() as scratch:
+    os.environ["PYTHONPATH"] = str(ROOT)
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         os.environ["MINERFLOW_CACHE"] = str(Path(scratch, "cache"))
-        os.chdir(scratch)
         main()
-        os.chdir(tempfile.gettempdir())

@@ -1,6 +1,5 @@
 """The grid flow on ten times the rows, and run again from the cache: python -m benchmarks.growth [ROWS]"""
 
-import json
 import os
 import sys
 import tempfile
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from benchmarks.grid import ours
 from benchmarks.measure import simulated
+from pipelines import Results
 
 
 def main(rows: int, folder: Path) -> None:
@@ -17,7 +17,7 @@ def main(rows: int, folder: Path) -> None:
     print(f"{10 * rows:,} rows: {large.seconds / small.seconds:.1f} times as long, {large.megabytes:,.0f} MB")
 
     def fits() -> str:
-        return "{made} of {planned} fits".format(**json.loads((folder / "run" / "run.json").read_bytes())["fits"])
+        return "{made} of {planned} fits".format(**Results(folder / "run").record["fits"])
 
     first = ours(simulated(rows), "bad", folder / "run")
     print(f"first run with the cache: {first.seconds:.1f} s, {fits()}")

@@ -3,6 +3,7 @@
 import difflib
 import importlib
 from collections.abc import Iterable
+from functools import partial
 from types import ModuleType
 
 SHOWN = 12
@@ -29,10 +30,11 @@ def listed(names: Iterable[object]) -> str:
 def unknown(what: str, name: object, known: Iterable[str]) -> str:
     """A message for a misspelt name, with the nearest known one or else the choices."""
     folded = {choice.casefold(): choice for choice in known}
-    last_word = [word for word in str(name).casefold().split("_")[-1:] if word in folded]
-    nearest = difflib.get_close_matches(str(name).casefold(), folded, 1, 0.8) or last_word
-    nearest = nearest or difflib.get_close_matches(str(name).casefold(), folded, 1)
-    holding = [choice for choice in folded if len(str(name)) > 2 and str(name).casefold() in choice]
+    typed = str(name).casefold()
+    last_word = [word for word in typed.split("_")[-1:] if word in folded]  # "forest", for "random_forest"
+    alike = partial(difflib.get_close_matches, typed, folded, n=1)
+    nearest = alike(cutoff=0.8) or last_word or alike()
+    holding = [choice for choice in folded if len(str(name)) > 2 and typed in choice]
     if guesses := holding[:3] if len(holding) > 1 else nearest or holding:
         return f'unknown {what} "{name}". Did you mean ' + " or ".join(f'"{folded[each]}"' for each in guesses) + "?"
     return f'unknown {what} "{name}".' + (f" Choose from: {listed(folded.values())}." if folded else "")

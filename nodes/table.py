@@ -142,6 +142,11 @@ class Table:
     def intervals(self) -> list[str]:
         return [name for name in self.inputs if self.columns[name].level == "interval"]
 
+    @property
+    def compared(self) -> list[str]:
+        """The columns in which copies of one record are equal."""
+        return [name for name, column in self.columns.items() if column.compared]
+
     def with_role(self, *roles: Role) -> list[str]:
         return [name for name, column in self.columns.items() if column.role in roles]
 

@@ -137,7 +137,7 @@ def _classes(table: Table, name: str, levels: list[str], event: str | None, cont
 def _rarer(table: Table, target: Target) -> str:
     """Records are counted rather than rows, since a file oversampled elsewhere has as many events or more."""
     y = encode(target, table[target.name])
-    compared = table.frame[[name for name, column in table.columns.items() if column.compared]]
+    compared = table.frame[table.compared]
 
     def records(rows: np.ndarray) -> int:
         return 0 if table.independent else len(pd.unique(fingerprints(compared.take(rows), compared.columns)))

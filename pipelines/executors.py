@@ -10,7 +10,6 @@ from typing import Any, Protocol
 from threadpoolctl import threadpool_limits
 
 from nodes.faults import Fault, listed, require
-from pipelines.cache import versions
 
 CONNECT_SECONDS = 10
 
@@ -98,6 +97,8 @@ def _connect(scheduler: str) -> Any:
 
 
 def _check_workers(client: Any, scheduler: str) -> None:
+    from pipelines.cache import versions
+
     try:
         client.wait_for_workers(1, timeout=CONNECT_SECONDS)
     except TimeoutError as error:

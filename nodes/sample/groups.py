@@ -14,13 +14,9 @@ COMMON = 0.05  # a pattern with more of the rows than this is not one record, an
 MOST_MASKS, JUDGED_ROWS = 3, 20_000
 
 
-def _compared(table: Table) -> list[str]:
-    return [name for name, column in table.columns.items() if column.compared]
-
-
 def patterns(table: Table, but: Collection[str] = ()) -> np.ndarray:
     """An integer for each row, equal for rows that are equal in every source input."""
-    names = [name for name in _compared(table) if name not in but]
+    names = [name for name in table.compared if name not in but]
     return pd.factorize(fingerprints(table.frame, names))[0] if names else np.arange(len(table))
 
 
@@ -57,6 +53,11 @@ def in_common_pattern(table: Table) -> np.ndarray:
     return np.isin(table.group, table.group[np.bincount(pattern)[pattern] > limit])
 
 
+def seeks_copies(table: Table) -> bool:
+    """Whether to look for signs that the file was oversampled elsewhere."""
+    return table.goal.kind != "interval" and table.find_copies and not table.independent
+
+
 def oversampled_classes(record: np.ndarray, y: np.ndarray) -> np.ndarray:
     """The classes that were oversampled before the file was saved: much of them is repeats, unlike the largest."""
     rows = np.bincount(y)
@@ -68,14 +69,14 @@ def oversampled_classes(record: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def masks(table: Table) -> list[str]:
     """Inputs such as a random number or a time stamp, if they alone tell apart the copies in an oversampled file."""
-    if table.goal.kind == "interval" or table.independent or not table.find_copies:
+    if not seeks_copies(table):
         return []
     classes = sorted((np.flatnonzero(table.y == level)[:JUDGED_ROWS] for level in np.unique(table.y)), key=len)
 
     def never_repeats(name: str) -> bool:
         return all(len(pd.unique(table[name].take(rows))) >= 0.95 * len(rows) for rows in classes)
 
-    names = list(islice(filter(never_repeats, _compared(table)), MOST_MASKS + 1))
+    names = list(islice(filter(never_repeats, table.compared), MOST_MASKS + 1))
     if not 0 < len(names) <= MOST_MASKS:
         return []
     record = patterns(table, but=names) * len(table.goal.levels) + table.y

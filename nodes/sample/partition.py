@@ -10,7 +10,7 @@ from nodes.explore.giveaway import notice_giveaways
 from nodes.expression import coded
 from nodes.faults import Fault, listed
 from nodes.sample.dealing import deal, deal_as_sas, strata
-from nodes.sample.groups import first_of, groups, in_common_pattern, masks, oversampled_classes, patterns
+from nodes.sample.groups import first_of, groups, in_common_pattern, masks, oversampled_classes, patterns, seeks_copies
 from nodes.sample.held_back import with_inner_folds
 from nodes.table import PARTITIONS, Part, Table, storage
 
@@ -169,7 +169,7 @@ def _refuse_crossing(table: Table, by: str) -> None:
 
 def _without_copies(table: Table, pattern: np.ndarray, context: Context) -> Table:
     """In a file that was oversampled elsewhere, turn each record's copies into a frequency, as `oversample` would."""
-    if table.goal.kind == "interval" or table.independent or not table.find_copies:
+    if not seeks_copies(table):
         return table
     record, train = pattern * len(table.goal.levels) + table.y, table.part == Part.TRAIN
     classes = oversampled_classes(record[train], table.y[train])

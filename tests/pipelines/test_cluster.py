@@ -10,6 +10,7 @@ import pytest
 
 from nodes.base import Context
 from pipelines import Fault, executors, run
+from pipelines.cache import versions
 from pipelines.running import Watcher
 from pipelines.score import score_file
 
@@ -72,7 +73,7 @@ def test_two_workers_give_the_local_results_though_one_is_killed(cluster, writte
 
 
 def test_a_worker_with_other_versions_is_refused(cluster, written, tmp_path, monkeypatch):
-    monkeypatch.setitem(executors.versions(), "pandas", "0.1")
+    monkeypatch.setitem(versions(), "pandas", "0.1")
     with pytest.raises(Fault, match="another version of: pandas"):
         run(written(), tmp_path / "out", scheduler=cluster[0])
 
