@@ -16,7 +16,7 @@ from typer import Argument, Option
 from nodes.faults import Fault
 
 if TYPE_CHECKING:
-    from pipelines.folder import Results
+    from pipelines.results.results import Results
 
 app = typer.Typer(
     help="Enterprise Miner's data-mining flow as a YAML node graph. To start: minerflow init DATA --target COLUMN",
@@ -54,11 +54,11 @@ def run(
     allow_code: AllowCode = False,
 ) -> None:
     """Run a flow, and write its report, tables and models."""
-    from pipelines import running
+    from pipelines import api
 
     with progress_bar() as progress:
-        watcher = running.Watcher(progress, print, lambda: None if allow_code else import_lightgbm_alone())
-        results = running.run(flow, out, assignments(changes), None, jobs, not no_cache, scheduler, allow_code, watcher)
+        watcher = api.Watcher(progress, print, lambda: None if allow_code else import_lightgbm_alone())
+        results = api.run(flow, out, assignments(changes), None, jobs, not no_cache, scheduler, allow_code, watcher)
     if results.champion:
         leaderboard(results)
     told = {notice["text"]: notice for notice in results.record["notices"]}
@@ -70,9 +70,9 @@ def run(
 @app.command()
 def check(flow: FlowFile, changes: Changes = None, allow_code: AllowCode = False) -> None:
     """Report all of a flow's faults, or print its plan. Nothing is fitted."""
-    from pipelines.flow import read_flow
-    from pipelines.outline import outline
-    from pipelines.plan import plan
+    from pipelines.execution.outline import outline
+    from pipelines.flow.reader import read_flow
+    from pipelines.planning.plan import plan
 
     print(outline(plan(read_flow(flow, assignments(changes)), allow_code)))
 
@@ -85,7 +85,7 @@ def init(
     options: ReadAs = None,
 ) -> None:
     """Write a short flow that suits a table."""
-    from pipelines.starter import starter_flow
+    from pipelines.flow.starter import starter_flow
 
     if out.exists():
         raise Fault(f"{out} already exists. Name another file with --out.")
@@ -120,9 +120,9 @@ def score(
     allow_code: AllowCode = False,
 ) -> None:
     """Score a file with a saved model, and check it for drift."""
-    from nodes.base import Context
-    from pipelines.executors import executor
-    from pipelines.score import score_file
+    from nodes.context import Context
+    from pipelines.execution.executors import executor
+    from pipelines.scoring.files import score_file
 
     with progress_bar() as progress, executor(jobs, scheduler) as pool:
         context = Context(progress=lambda share: progress(data.name, share))
@@ -155,7 +155,7 @@ def import_(
     out: OutFile = None,
 ) -> None:
     """Turn an Enterprise Miner diagram into a flow."""
-    from pipelines.diagram import import_diagram
+    from pipelines.em_import import import_diagram
 
     flow, left_out = import_diagram(diagram)
     emit(flow, out, diagram)
@@ -166,7 +166,7 @@ def import_(
 @app.command()
 def nodes(type: Annotated[str | None, Argument(help="The node to describe. Leave it out for all.")] = None) -> None:
     """Print the reference of the nodes and their options."""
-    from pipelines.reference import reference
+    from pipelines.flow.reference import reference
 
     emit(reference(type))
 
@@ -174,7 +174,7 @@ def nodes(type: Annotated[str | None, Argument(help="The node to describe. Leave
 @app.command()
 def schema(out: OutFile = None) -> None:
     """Print the JSON Schema of a flow, for completion in an editor."""
-    from pipelines.reference import schema
+    from pipelines.flow.reference import schema
 
     emit(schema(), out)
 
@@ -182,7 +182,7 @@ def schema(out: OutFile = None) -> None:
 @cache_app.command()
 def clear() -> None:
     """Delete all that the cache holds."""
-    from pipelines.cache import Cache
+    from pipelines.execution.cache import Cache
 
     cache = Cache()
     print(f"Freed {cache.sweep(0) / 2**20:,.1f} MB in {cache.folder}")
@@ -200,14 +200,14 @@ def import_lightgbm_alone() -> None:
 
 
 def assignments(texts: list[str] | None) -> dict[str, Any]:
-    from pipelines.flow import assignment
+    from pipelines.flow.reader import assignment
 
     return dict(map(assignment, texts or []))
 
 
 def reading(texts: list[str] | None) -> dict[str, Any]:
-    from nodes.read.reading import Reading
-    from pipelines.options import given, validated
+    from nodes.read.options import Reading
+    from pipelines.flow.variants import given, validated
 
     return given(validated(Reading, assignments(texts) | {"path": "."}), but="path")
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from benchmarks.measure import simulated
 from nodes.registry import node_class
-from pipelines.runner import outcome_of
+from pipelines.execution.runner import outcome_of
 
 
 def timed(rows: int) -> pd.Series:

@@ -14,9 +14,9 @@ import yaml
 
 from benchmarks.make_table import make_table
 from benchmarks.measure import MINERFLOW, SCRATCH, process, seconds, simulated
-from nodes.base import Context
-from nodes.sample.source import Source
-from pipelines.executors import cores
+from nodes.context import Context
+from nodes.read.source import Source
+from pipelines.execution.executors import cores
 
 ROWS = 285_000
 BLOCKS, TURNS = 40, 15

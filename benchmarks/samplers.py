@@ -19,13 +19,14 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.make_table import make_table
 from benchmarks.measure import PUBLIC, process
-from nodes.base import Context, Sampling, fit_apply
+from nodes.base import Sampling, fit_apply
+from nodes.context import Context
 from nodes.model.model import LEARNERS
+from nodes.read.source import Source
 from nodes.sample.oversample import Oversample
-from nodes.sample.source import Source
 from nodes.sample.undersample import Undersample
 from nodes.table import Table
-from pipelines.runner import outcome_of
+from pipelines.execution.runner import outcome_of
 
 SEED, CORES = 42, os.cpu_count() or 1
 HEART = PUBLIC / "heart_2020_cleaned.csv.zip"

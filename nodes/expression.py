@@ -28,8 +28,10 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from nodes.row_sql import evaluate_sql
+from nodes.values import Values, coded, pick, values_of
+
 Expression: TypeAlias = Any
-Values: TypeAlias = Any  # float64 or datetime64 array, pd.Categorical of text, or a lone value
 Stage: TypeAlias = Mapping[str, Expression]  # columns assigned at once, each from the frame as it was before
 
 
@@ -39,27 +41,6 @@ def column(name: str) -> Expression:
 
 def clip(x: Expression, low: float, high: float) -> Expression:
     return ["least", ["greatest", x, low], high]
-
-
-def values_of(frame: pd.DataFrame, name: str) -> Values:
-    series = frame[name]
-    return series.array if isinstance(series.dtype, pd.CategoricalDtype) else series.to_numpy()
-
-
-def coded(x: Values) -> tuple[np.ndarray, pd.Index]:
-    """Each row's position among the distinct values (-1 where missing), and those values."""
-    if isinstance(x, pd.Categorical):
-        return x.codes, x.categories
-    codes, distinct = pd.factorize(x)
-    return codes, pd.Index(distinct)
-
-
-def pick(codes: np.ndarray, choices: Sequence[Any], text: bool = False) -> Values:
-    """choices[codes], as text if the choices are text."""
-    if not (text or any(isinstance(choice, str) for choice in choices)):
-        return np.array(choices, dtype=float).take(codes)
-    levels = pd.Categorical(pd.array(choices, dtype="str"))
-    return pd.Categorical.from_codes(levels.codes.take(codes), dtype=levels.dtype, validate=False)
 
 
 def _lookup(x: Values, keys: list[Any], values: list[Any], other: Any, missing: Any) -> Values:
@@ -135,8 +116,6 @@ def evaluate(expression: Expression, frame: pd.DataFrame) -> Values:
     if operator == "column":
         return values_of(frame, arguments[0])
     if operator == "sql":
-        from nodes.row_sql import evaluate_sql
-
         return evaluate_sql(frame, *arguments)
     if operator in TABLES:
         return TABLES[operator](evaluate(arguments[0], frame), *arguments[1:])

@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from nodes.base import Node
 
 TYPES = {
-    "source": "nodes.sample.source:Source",
+    "source": "nodes.read.source:Source",
     "where": "nodes.sample.where:Where",
     "join": "nodes.sample.join:Join",
     "append": "nodes.sample.append:Append",
@@ -30,7 +30,7 @@ TYPES = {
     "ensemble": "nodes.model.ensemble:Ensemble",
     "decision": "nodes.assess.decision:Decision",
     "assess": "nodes.assess.assess:Assess",
-    "score": "nodes.assess.score:Score",
+    "score": "nodes.score.score:Score",
 }
 
 

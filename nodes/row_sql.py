@@ -12,9 +12,8 @@ import numpy as np
 import pandas as pd
 
 from nodes import faults
-from nodes.expression import Values, pick, values_of
 from nodes.faults import Fault
-from nodes.table import Storage
+from nodes.values import Storage, Values, pick, values_of
 
 LONGEST = 20_000  # characters
 FORMS = {

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from nodes import faults
-from nodes.expression import Stage, Values, assign, values_of
+from nodes.expression import Stage, assign
+from nodes.values import Values, storage, values_of
 
 Role = Literal["input", "target", "id", "group", "weight", "rejected"]
 Level = Literal["interval", "nominal", "ordinal", "binary"]
-Storage = Literal["number", "text", "date"]
 
 
 class Part(IntEnum):
@@ -28,12 +28,6 @@ class Part(IntEnum):
 
 
 PARTITIONS = ("train", "validation", "test")
-
-
-def storage(values: Values) -> Storage:
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        return "text"
-    return "date" if values.dtype.kind == "M" else "number"
 
 
 @dataclass(frozen=True)

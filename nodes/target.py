@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from nodes.base import Context
-from nodes.expression import Values, coded
+from nodes.context import Context
 from nodes.faults import Fault, listed, unknown
-from nodes.read.labels import label, meaning
-from nodes.read.records import fingerprints
-from nodes.table import Column, Level, Table, Target, storage
+from nodes.labels import label, meaning
+from nodes.stats.fingerprints import fingerprints
+from nodes.table import Column, Level, Table, Target
+from nodes.values import Values, coded, storage
 
 Prior = float | Mapping[str, float] | None  # the event's share of the population, or each level's
 

@@ -5,9 +5,9 @@ from typing import Any
 
 # Imported when first used, so that a command loads only the libraries that it needs.
 PUBLIC = {
-    "run": "pipelines.running",
-    "Results": "pipelines.folder",
-    "load_model": "pipelines.score",
+    "run": "pipelines.api",
+    "Results": "pipelines.results.results",
+    "load_model": "pipelines.scoring.loaded",
     "Fault": "nodes.faults",
 }
 

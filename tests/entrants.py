@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from nodes.assess.assess import Assess
-from nodes.base import Context
+from nodes.context import Context
 from nodes.model.fitted import Entrant, Fitted
 from nodes.table import Column, Part, Table, Target
 

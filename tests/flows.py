@@ -5,7 +5,7 @@ from typing import get_args
 import numpy as np
 
 from nodes.registry import node_class
-from pipelines.runner import outcome_of
+from pipelines.execution.runner import outcome_of
 
 # What a node needs in order to act on `tables.loans`, where its defaults are not enough.
 NEEDED = {

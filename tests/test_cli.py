@@ -13,7 +13,7 @@ import yaml
 
 from pipelines import examples
 from pipelines.examples.make_home_equity import simulate
-from pipelines.reference import reference, schema
+from pipelines.flow.reference import reference, schema
 from tests.tables import loans
 
 ROOT = Path(__file__).parents[1]

@@ -1,1 +1,1 @@
-"""Nodes that take models: decisions, comparison and scoring."""
+"""Nodes that take models: decisions and the comparison."""

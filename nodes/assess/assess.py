@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from nodes.assess.assessment import HEADLINE, Assessment
-from nodes.assess.cases import FEWEST_GROUPS
-from nodes.assess.figures import Measured, Piece
-from nodes.assess.sheet import Ground, exact
+from nodes.assess.assessor import Ground, exact
+from nodes.assess.evaluation import Measured, Piece
 from nodes.assess.verdicts import differences, interval, judge, signed
-from nodes.base import Context, Node, State, option
+from nodes.base import Node, State, option
+from nodes.context import Context
 from nodes.faults import Fault, listed
 from nodes.model.fitted import Entrant
+from nodes.stats.cases import FEWEST_GROUPS
 from nodes.table import PARTITIONS, Part, Table
 
 ForBinary = Literal["ks", "lift_10"]

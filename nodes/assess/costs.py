@@ -8,17 +8,12 @@ import numpy as np
 from pydantic import ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from nodes.assess.rows import as_read
-from nodes.base import Context, Options, State, option
+from nodes.base import Options, State, option
+from nodes.context import Context
 from nodes.expression import Expression, column, prune, reads
 from nodes.faults import Fault, find, listed
-from nodes.table import Table, Target, storage
-
-
-class Costs(Options):
-    """What each kind of error costs."""
-
-    false_negative: float = option(..., "The cost of missing an event.", gt=0)
-    false_positive: float = option(..., "The cost of flagging a non-event.", gt=0)
+from nodes.table import Table, Target
+from nodes.values import storage
 
 
 class FromColumn(Options):

@@ -7,14 +7,16 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
-from nodes.assess.cases import Cases, ratio
 from nodes.assess.costs import Amount, FromColumn, RowCosts, break_even, by_level, matrix_of
-from nodes.assess.curve import Curve
-from nodes.assess.deciding import columns_read
-from nodes.base import Context, Node, State, option
+from nodes.base import Node, State, option
+from nodes.context import Context
 from nodes.faults import Fault
 from nodes.model.fitted import Fitted
-from nodes.table import Part, Table, storage
+from nodes.model.rule import columns_read
+from nodes.stats.cases import Cases, ratio
+from nodes.stats.curve import Curve
+from nodes.table import Part, Table
+from nodes.values import storage
 
 Share = Annotated[float, Field(gt=0, le=1)]
 Wanted = Annotated[dict[Literal["recall", "precision", "top"], Share], Field(min_length=1, max_length=1)]

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nodes.assess.deciding import columns_read, decide
 from nodes.base import State
-from nodes.expression import Values, values_of
 from nodes.faults import find
 from nodes.model.fitted import Entrant, Fitted
+from nodes.model.rule import columns_read, decide
 from nodes.table import Part, Table
+from nodes.values import Values, values_of
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from nodes.assess.assessment import LOWER_IS_BETTER
-from nodes.assess.cases import SWING
-from nodes.assess.figures import Measured, Piece
+from nodes.assess.evaluation import Measured, Piece
 from nodes.model.fitted import Entrant
+from nodes.stats.cases import SWING
 
 UNBOUNDED = {"r2", "mcc", "cost", "profit"}
 POSITIVE = {"brier", "log_loss", "rmse", "mae", "lift_10"}  # the other figures are shares

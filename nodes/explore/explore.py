@@ -3,14 +3,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nodes.base import Context, Observing
-from nodes.explore.giveaway import notice_giveaways
+from nodes.base import Observing
+from nodes.context import Context
 from nodes.explore.imbalance import diagnose
-from nodes.explore.worth import cells, chi_square, outcomes, split_gain
-from nodes.expression import Values, values_of
 from nodes.sample.groups import patterns
-from nodes.sample.space import MOST_LEVELS, spaced
-from nodes.table import Part, Table, storage
+from nodes.sample.leakage import notice_giveaways
+from nodes.stats.association import cells, chi_square, outcomes, split_gain
+from nodes.stats.distance import MOST_LEVELS
+from nodes.stats.draws import spaced
+from nodes.table import Part, Table
+from nodes.values import Values, storage, values_of
 
 WORTH_ROWS = 100_000
 NAMED = 5  # rows that a level must have before it is named, since a rarer one may identify somebody

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from nodes.base import Context
+from nodes.context import Context
 from nodes.sample.balancing import class_counts, rarest
-from nodes.sample.neighbours import nearest, stretch
-from nodes.sample.space import Space, spaced
+from nodes.stats.distance import Space
+from nodes.stats.draws import spaced
+from nodes.stats.neighbours import nearest, stretch
 from nodes.table import Table
 
 PROBLEM, SEVERE = 4, 9

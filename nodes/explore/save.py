@@ -1,7 +1,8 @@
 import numpy as np
 import pandas as pd
 
-from nodes.base import Context, Observing, option
+from nodes.base import Observing, option
+from nodes.context import Context
 from nodes.table import PARTITIONS, Part, Table
 
 ORIGINS = ("real", "copy", "synthetic")

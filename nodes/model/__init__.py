@@ -1,1 +1,1 @@
-"""Learners, and the plain-data predictors that they leave behind."""
+"""The model and ensemble nodes, and the plain-data predictors that they leave."""

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from nodes.model.learner import class_shares
-from nodes.model.predictor import linked
+from nodes.model.training import class_shares
+from nodes.stats.links import linked
 from nodes.table import Target
 
 FEW_GROUPS = 20  # with fewer event groups, a free slope can come out upside down

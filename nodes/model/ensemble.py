@@ -3,16 +3,19 @@ from typing import Literal
 
 import numpy as np
 
-from nodes.base import Context, Node, State, option
+from nodes.base import Node, State, option
+from nodes.context import Context
 from nodes.expression import Expression, clip, column
 from nodes.faults import Fault
 from nodes.model.calibration import calibrate, prior_shift
 from nodes.model.fitted import Fitted
-from nodes.model.learner import LINKS, answers_of
 from nodes.model.model import own_decision
-from nodes.model.newton import Problem, logistic, squares
-from nodes.model.predictor import FLOOR, matrix, member_column, member_frame, outputs_of, predictor_of, scores_of
+from nodes.model.predictor import member_column, member_frame, outputs_of, predictor_of, scores_of
+from nodes.model.training import LINKS
 from nodes.sample.held_back import event_groups
+from nodes.stats.design import answers_of, matrix
+from nodes.stats.links import FLOOR
+from nodes.stats.newton import Problem, logistic, squares
 from nodes.table import Part, Table
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from nodes.base import State
-from nodes.table import Storage, Target
+from nodes.table import Target
+from nodes.values import Storage
 
 
 @dataclass(frozen=True, eq=False)

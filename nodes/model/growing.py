@@ -8,9 +8,8 @@ import lightgbm
 import numpy as np
 
 from nodes.base import State
-from nodes.model.design import Term, ranked_terms
-from nodes.model.learner import LARGE, Lesson
-from nodes.model.predictor import matrix
+from nodes.model.training import LARGE, Lesson
+from nodes.stats.design import Term, matrix, ranked_terms
 
 WIDE = 100  # inputs. Each leaf looks at every bin of every input, so more than this get coarser bins
 FIELDS = ("num_leaves", "split_feature", "threshold", "decision_type", "left_child", "right_child", "leaf_value")

@@ -6,33 +6,34 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
-from nodes.assess.costs import Costs
-from nodes.base import Context, Node, State, option
+from nodes.base import Node, Options, State, option
+from nodes.context import Context
 from nodes.expression import prune, reads
 from nodes.faults import Fault, find
 from nodes.model.calibration import calibrate, prior_shift
 from nodes.model.fitted import Fitted
-from nodes.model.learner import LINKS, Learnt, Lesson, class_shares, concordance
 from nodes.model.predictor import outputs_of, predictor_of, scores_of
+from nodes.model.training import LINKS, Learnt, Lesson, class_shares, concordance
 from nodes.model.tuning import Tune
 from nodes.sample.held_back import event_groups
-from nodes.table import Part, Table, Target, storage
+from nodes.table import Part, Table, Target
+from nodes.values import storage
 
 LEARNERS = {
-    "regression": "nodes.model.regression:learn",
-    "tree": "nodes.model.tree:learn",
-    "neural": "nodes.model.network:learn",
-    "boosting": "nodes.model.boosting:learn",
-    "xgboost": "nodes.model.extreme_boosting:learn",
-    "forest": "nodes.model.forest:learn",
-    "svm": "nodes.model.svm:learn",
-    "knn": "nodes.model.knn:learn",
-    "scorecard": "nodes.model.scorecard:learn",
-    "rusboost": "nodes.model.boosting:learn_rusboost",
-    "underbagging": "nodes.model.forest:learn",
-    "balanced_forest": "nodes.model.forest:learn",
-    "easy_ensemble": "nodes.model.boosting:learn_easy_ensemble",
-    "estimator": "nodes.model.estimator:learn",
+    "regression": "nodes.model.learners.regression:learn",
+    "tree": "nodes.model.learners.tree:learn",
+    "neural": "nodes.model.learners.neural:learn",
+    "boosting": "nodes.model.learners.boosting:learn",
+    "xgboost": "nodes.model.learners.xgboost:learn",
+    "forest": "nodes.model.learners.forest:learn",
+    "svm": "nodes.model.learners.svm:learn",
+    "knn": "nodes.model.learners.knn:learn",
+    "scorecard": "nodes.model.learners.scorecard:learn",
+    "rusboost": "nodes.model.learners.boosting:learn_rusboost",
+    "underbagging": "nodes.model.learners.forest:learn",
+    "balanced_forest": "nodes.model.learners.forest:learn",
+    "easy_ensemble": "nodes.model.learners.boosting:learn_easy_ensemble",
+    "estimator": "nodes.model.learners.estimator:learn",
 }
 BALANCING = ("rusboost", "underbagging", "balanced_forest", "easy_ensemble")
 BINARY_ONLY = ("rusboost", "scorecard")
@@ -41,6 +42,13 @@ MANY_TREES = (*STOPPED, "forest", "underbagging", "balanced_forest", "easy_ensem
 LEAFY = tuple(method for method in ("tree", *MANY_TREES) if method != "xgboost")
 LINEAR = ("regression", "scorecard")
 Width = Annotated[int, Field(ge=1, le=1024)]
+
+
+class Costs(Options):
+    """What each kind of error costs."""
+
+    false_negative: float = option(..., "The cost of missing an event.", gt=0)
+    false_positive: float = option(..., "The cost of flagging a non-event.", gt=0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,16 +22,16 @@ import numpy as np
 import pandas as pd
 
 from nodes.base import State
-from nodes.expression import Expression, assign, evaluate
+from nodes.expression import Expression, assign
+from nodes.stats.design import CELLS_AT_ONCE, matrix
+from nodes.stats.links import linked, log_odds
 
-FLOOR = 1e-4
-CELLS_AT_ONCE = 4_000_000
 SCORERS = {
     "layers": "nodes.model.predictor:through_layers",
-    "trees": "nodes.model.trees:through_trees",
-    "kernel": "nodes.model.svm:through_kernel",
-    "neighbours": "nodes.model.knn:through_neighbours",
-    "estimator": "nodes.model.estimator:through_estimator",
+    "trees": "nodes.stats.trees:through_trees",
+    "kernel": "nodes.model.learners.svm:through_kernel",
+    "neighbours": "nodes.model.learners.knn:through_neighbours",
+    "estimator": "nodes.model.learners.estimator:through_estimator",
 }
 
 
@@ -50,34 +50,11 @@ def predictor_of(design: list[Expression], scorer: State, link: str, outputs: in
     return plain | {"design": design, "scorer": scorer, "link": link} | more
 
 
-def matrix(design: Sequence[Expression], frame: pd.DataFrame, dtype: type = np.float64) -> np.ndarray:
-    """The design's values, rows by inputs, stored column by column."""
-    x: np.ndarray = np.empty((len(frame), len(design)), dtype, order="F")
-    for index, expression in enumerate(design):
-        x[:, index] = evaluate(expression, frame)
-    return x
-
-
 def through_layers(scorer: State, x: np.ndarray) -> np.ndarray:
     for depth, (weights, biases) in enumerate(zip(scorer["weights"], scorer["biases"], strict=True)):
         x = (np.tanh(x, out=x) if depth else x) @ weights
         x += biases
     return x
-
-
-def log_odds(probabilities: np.ndarray) -> np.ndarray:
-    p = np.clip(probabilities, FLOOR, 1 - FLOOR)
-    return np.log(p / (1 - p)) if p.shape[1] == 1 else np.log(p)
-
-
-def linked(margins: np.ndarray, link: str) -> np.ndarray:
-    """Margins as probabilities or values, still rows by outputs."""
-    if link == "logistic":
-        return 1 / (1 + np.exp(-np.clip(margins, -60, 60)))
-    if link == "softmax":
-        raised = np.exp(margins - margins.max(axis=1, keepdims=True))
-        return raised / raised.sum(axis=1, keepdims=True)
-    return margins
 
 
 def outputs_of(predictor: State, prepared: pd.DataFrame) -> np.ndarray:

@@ -1,23 +1,20 @@
 """Choosing a regression's inputs."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
-from nodes.base import Context
-from nodes.model.design import Term, standardised
-from nodes.model.learner import Lesson
-from nodes.model.newton import Problem, Solution, inverse
-
-if TYPE_CHECKING:
-    from nodes.model.model import Model
+from nodes.context import Context
+from nodes.model.training import Lesson
+from nodes.stats.design import Term, standardised
+from nodes.stats.newton import Problem, Solution, inverse
 
 PATH = np.linspace(0, -7, 15)  # logs of the lasso penalties tried, against the least one that keeps no input
 
 
 def stepwise(
-    options: "Model",
+    options: Any,
     context: Context,
     problem: Problem,
     terms: list[Term],

@@ -5,9 +5,10 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from nodes.base import Context, Learning, State, option
+from nodes.base import Learning, State, option
+from nodes.context import Context
 from nodes.faults import Fault, listed
-from nodes.modify.grouping import FINE, GROUPS, SMALLEST, Grouping, Tally, need_binary
+from nodes.stats.binning import FINE, GROUPS, SMALLEST, Grouping, Tally, need_binary
 from nodes.table import Table
 
 

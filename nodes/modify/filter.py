@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from nodes.base import Context, Sampling, State, option
-from nodes.expression import coded
+from nodes.base import Sampling, State, option
+from nodes.context import Context
 from nodes.modify.limits import Limits, beyond
 from nodes.sample.sample import keeping
 from nodes.table import Table
+from nodes.values import coded
 
 
 class Filter(Limits, Sampling):

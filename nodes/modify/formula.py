@@ -6,11 +6,13 @@ from typing import Annotated, Literal
 import pandas as pd
 from pydantic import AfterValidator
 
-from nodes.base import Context, option
+from nodes.base import option
+from nodes.context import Context
 from nodes.faults import Fault
 from nodes.modify.targeting import Targeting
 from nodes.row_sql import checked, names_in, result_of
-from nodes.table import Table, storage
+from nodes.table import Table
+from nodes.values import storage
 
 
 class Formula(Targeting):

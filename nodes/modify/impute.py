@@ -1,14 +1,18 @@
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from nodes.base import Context, Learning, State, option
-from nodes.expression import Expression, Values, coded, column, evaluate
+from nodes.base import Learning, State, option
+from nodes.context import Context
+from nodes.expression import Expression, column, evaluate
 from nodes.faults import Fault, listed
-from nodes.model.design import ranked_terms
 from nodes.modify.per_column import methods_by_column
-from nodes.table import Table, storage
+from nodes.stats.design import Term, matrix, ranked_terms
+from nodes.stats.trees import grow_cart
+from nodes.table import Table
+from nodes.values import Values, coded, storage
 
 Method = Literal["mean", "median", "mode", "constant", "distribution", "tree", "none"]
 DRAWS = 100  # points of the training distribution that a draw chooses among
@@ -99,8 +103,6 @@ def _draw(train: Table, name: str, rng: np.random.Generator) -> Expression:
 
 
 def _tree(known: Table, name: str) -> Expression:
-    from nodes.model.tree import small_tree
-
     if known.columns[name].level == "interval":
         answers, y = None, known[name][:, None]
     else:
@@ -108,4 +110,23 @@ def _tree(known: Table, name: str) -> Expression:
         common = np.argsort(-np.bincount(codes), kind="stable")[:20]
         answers, y = distinct[common].tolist(), (codes[:, None] == common).astype(float)
     terms = [term for term in ranked_terms(known, y[:, 0]) if term.input != name]
-    return small_tree(terms, known, y, lambda value: answers[value.argmax()] if answers else float(value[0]))
+    return _tree_expression(terms, known, y, lambda value: answers[value.argmax()] if answers else float(value[0]))
+
+
+def _tree_expression(
+    terms: list[Term], rows: Table, answers: np.ndarray, leaf: Callable[[np.ndarray], Expression]
+) -> Expression:
+    """A shallow tree as an expression, for filling gaps."""
+    x = matrix([term.expression for term in terms] or [0.0], rows.frame, np.float32)
+    tree = grow_cart(x, answers, rows.weight, max_depth=4, min_samples_leaf=20)
+
+    def written(node: int) -> Expression:
+        if tree["feature"][node] < 0:
+            return leaf(tree["value"][node])
+        value, threshold = terms[tree["feature"][node]].expression, float(tree["threshold"][node])
+        left, right = written(tree["left"][node]), written(tree["right"][node])
+        if tree["missing_left"][node]:
+            return ["if", ["less", threshold, value], right, left]
+        return ["if", ["at_most", value, threshold], left, right]
+
+    return written(0)

@@ -6,9 +6,11 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from nodes.base import Context, Options, option
+from nodes.base import Options, option
+from nodes.context import Context
 from nodes.faults import Fault, listed
-from nodes.table import Table, storage
+from nodes.table import Table
+from nodes.values import storage
 
 LEARNED = ("std", "mad", "percentile")
 Range = tuple[float, float]  # an open end is infinite

@@ -5,11 +5,12 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from nodes.base import Context, Learning, State, option
+from nodes.base import Learning, State, option
+from nodes.context import Context
 from nodes.expression import Expression, column
 from nodes.faults import Fault, listed
 from nodes.modify.limits import numbers
-from nodes.modify.moments import covariance
+from nodes.stats.moments import covariance
 from nodes.table import Table
 
 VARIANCE = 0.95

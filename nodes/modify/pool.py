@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from nodes.base import Context, Learning, State, option
-from nodes.expression import coded, column
+from nodes.base import Learning, State, option
+from nodes.context import Context
+from nodes.expression import column
 from nodes.faults import Fault, listed
-from nodes.read.labels import label
+from nodes.labels import label
 from nodes.table import Table
+from nodes.values import coded
 
 
 class Pool(Learning):

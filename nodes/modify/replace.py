@@ -7,13 +7,15 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from nodes.base import Context, Learning, State, option
-from nodes.expression import Expression, coded, column
+from nodes.base import Learning, State, option
+from nodes.context import Context
+from nodes.expression import Expression, column
 from nodes.faults import Fault, listed
-from nodes.modify.grouping import NOISE
+from nodes.labels import label
 from nodes.modify.limits import Limits, beyond
-from nodes.read.labels import label
-from nodes.table import Table, storage
+from nodes.stats.binning import NOISE
+from nodes.table import Table
+from nodes.values import coded, storage
 
 
 class Replace(Limits, Learning):

@@ -5,10 +5,12 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from nodes.base import Context, option
+from nodes.base import option
+from nodes.context import Context
 from nodes.faults import Fault
 from nodes.modify.targeting import Targeting, before_partition
-from nodes.table import Column, Role, Table, storage
+from nodes.table import Column, Role, Table
+from nodes.values import storage
 
 ROLES: dict[str, Role] = {
     "input": "input",

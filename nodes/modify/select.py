@@ -5,13 +5,12 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from nodes.base import Context, Learning, State, option
+from nodes.base import Learning, State, option
+from nodes.context import Context
 from nodes.faults import Fault, listed
-from nodes.model.design import linear_terms, ranked_terms
-from nodes.model.learner import answers_of
-from nodes.model.predictor import matrix
-from nodes.modify.grouping import Tally, need_binary
-from nodes.modify.moments import covariance
+from nodes.stats.binning import Tally, need_binary
+from nodes.stats.design import answers_of, linear_terms, matrix, ranked_terms
+from nodes.stats.moments import covariance
 from nodes.table import Table
 
 MOST_TERMS = 4_000

@@ -6,11 +6,13 @@ from typing import Self
 
 from pydantic import model_validator
 
-from nodes.base import Context, Fixed, option
+from nodes.base import Fixed, option
+from nodes.context import Context
 from nodes.expression import prune
 from nodes.faults import Fault, listed
-from nodes.table import Column, Level, Table, storage
+from nodes.table import Column, Level, Table
 from nodes.target import with_target
+from nodes.values import storage
 
 
 class Targeting(Fixed):

@@ -3,7 +3,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from nodes.base import Context, Learning, State, option
+from nodes.base import Learning, State, option
+from nodes.context import Context
 from nodes.expression import Expression, column, evaluate
 from nodes.faults import Fault
 from nodes.modify.per_column import methods_by_column

@@ -1,1 +1,1 @@
-"""Files and queries as frames of numbers, text and dates."""
+"""The source node, and files and queries as frames of numbers, text and dates."""

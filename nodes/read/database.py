@@ -1,7 +1,6 @@
 """The result of a query. Nothing is ever committed, and no message holds the password."""
 
 import os
-import re
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
@@ -13,12 +12,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from nodes.base import Context
+from nodes.context import Context
 from nodes.faults import Fault, listed, require
 from nodes.read.sheet import Sheet, blocks_of
 
-PASSWORD = re.compile(r"://[^/:]*:.+@|(password|pwd)(=|%3d)", re.IGNORECASE)
-SELECT = re.compile(r"(\s|\(|--[^\n]*\n|/\*([^*]|\*(?!/))*\*/)*(select|with)\b", re.IGNORECASE)
 FETCHED = 10_000  # rows
 
 

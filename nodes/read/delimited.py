@@ -9,30 +9,27 @@ from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import AbstractContextManager, closing
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, TypeAlias
+from typing import IO, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from nodes.base import Context
+from nodes.context import Context
 from nodes.faults import Fault
 from nodes.read.grid import EMPTY, TOP_ROWS, data_rows, find_header, holds
+from nodes.read.options import NAMED, Reading
 from nodes.read.sheet import Sheet, blocks_of
-
-if TYPE_CHECKING:
-    from nodes.read.reading import Reading
 
 Unpacker: TypeAlias = Callable[[IO[bytes]], AbstractContextManager[IO[bytes]]]  # from the file to its text's bytes
 
 PIECE = 2**22  # bytes; also the longest line
 DELIMITERS = "\t;|, "  # a tie goes to the first, since commas and spaces also stand inside values
-NAMED = {"tab": "\t", "\\t": "\t", "space": " "}
 CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 OPTIONS = ("encoding", "delimiter", "header", "ragged", "totals")
 
 
-def open_delimited(path: Path, unpack: Unpacker, reading: "Reading", wanted: Collection[str]) -> Sheet:
+def open_delimited(path: Path, unpack: Unpacker, reading: Reading, wanted: Collection[str]) -> Sheet:
     with path.open("rb") as packed, unpack(packed) as file:
         start = file.read(4096)
     wide = reading.encoding or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
@@ -56,7 +53,7 @@ def open_delimited(path: Path, unpack: Unpacker, reading: "Reading", wanted: Col
     return Sheet(names, blocks, OPTIONS, header=ends[above], decimal="." if delimiter == "," else None)
 
 
-def _pieces(path: Path, unpack: Unpacker, reading: "Reading", context: Context) -> Generator[bytes]:
+def _pieces(path: Path, unpack: Unpacker, reading: Reading, context: Context) -> Generator[bytes]:
     """The file as UTF-8, in whole lines. Its encoding matters only from the first piece that is not ASCII."""
     encoding, decoder, rest = reading.encoding, None, b""
     with path.open("rb") as packed, unpack(packed) as file:
@@ -125,7 +122,7 @@ def _top(lines: list[str], delimiter: str) -> tuple[list[list[str]], list[int]]:
     return rows, [*ends, len(lines)]
 
 
-def _delimiter(lines: list[str], reading: "Reading", wanted: Collection[str]) -> str:
+def _delimiter(lines: list[str], reading: Reading, wanted: Collection[str]) -> str:
     """The one that sets a wanted name apart, and else the one that splits the most lines alike."""
 
     def merit(delimiter: str) -> tuple[bool, int]:
@@ -144,7 +141,7 @@ def _delimiter(lines: list[str], reading: "Reading", wanted: Collection[str]) ->
 
 class _Parser:
     def __init__(
-        self, pieces: Iterator[bytes], delimiter: str, names: list[str], reading: "Reading", context: Context
+        self, pieces: Iterator[bytes], delimiter: str, names: list[str], reading: Reading, context: Context
     ) -> None:
         self.pieces, self.delimiter, self.names, self.reading, self.context = pieces, delimiter, names, reading, context
         self.line = 0  # the last one read

@@ -9,16 +9,14 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 from nodes.faults import Fault, find, listed, unknown
 from nodes.read.delimited import open_delimited
+from nodes.read.options import Reading
 from nodes.read.sas import open_sas
 from nodes.read.sheet import Sheet
 from nodes.read.typed import open_parquet
-
-if TYPE_CHECKING:
-    from nodes.read.reading import Reading
 
 SAS7BDAT = bytes(12) + b"\xc2\xea\x81"
 XPORT = b"HEADER RECORD*******LIB"
@@ -26,7 +24,7 @@ ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 
 
-def open_file(path: Path, reading: "Reading", wanted: Collection[str]) -> Sheet:
+def open_file(path: Path, reading: Reading, wanted: Collection[str]) -> Sheet:
     if not path.is_file():
         beside = [each.name for each in path.parent.iterdir() if each.is_file()] if path.parent.is_dir() else []
         raise Fault(f'in "{path.parent}": {unknown("file", path.name, beside)}', "path")

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from nodes.base import Context
+from nodes.context import Context
 from nodes.read.sheet import Sheet, block_of
 
 BLOCK_CELLS = 2_000_000  # each block is found by reading up to it, so they are large

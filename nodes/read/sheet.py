@@ -8,8 +8,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from nodes.base import Context
-from nodes.read.labels import label
+from nodes.context import Context
+from nodes.labels import label
 
 BLOCK_CELLS = 250_000  # of a format whose cells pass through Python
 

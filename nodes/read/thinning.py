@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from nodes.base import Context
+from nodes.context import Context
 from nodes.faults import Fault, unknown
-from nodes.read.labels import meaning
+from nodes.labels import meaning
 from nodes.read.reading import Opened
-from nodes.read.records import fingerprints
+from nodes.stats.fingerprints import fingerprints
 
 INDEPENDENT = "If equal rows are different records, set `duplicates: independent`."
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from nodes.base import Context
+from nodes.context import Context
 from nodes.read.sheet import Sheet, block_of, spelt
 
 BLOCK_CELLS = 1_000_000

@@ -3,21 +3,19 @@
 from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
-from nodes.base import Context
+from nodes.context import Context
 from nodes.faults import find, listed
 from nodes.read.grid import TOP_ROWS, data_rows, find_header, holds
+from nodes.read.options import Reading
 from nodes.read.sheet import Sheet, blocks_of
 
-if TYPE_CHECKING:
-    from nodes.read.reading import Reading
 
-
-def open_workbook(path: Path, reading: "Reading", wanted: Collection[str]) -> Sheet:
+def open_workbook(path: Path, reading: Reading, wanted: Collection[str]) -> Sheet:
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
         titles = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
         choices = [find(reading.sheet, titles, "sheet", "sheet")] if reading.sheet else titles

@@ -1,1 +1,1 @@
-"""Nodes that choose rows: sources, partitions and samplers."""
+"""Nodes that choose rows: partitions, samplers, joins and weights."""

@@ -10,12 +10,14 @@ import pandas as pd
 from pandas.api.extensions import take
 from pandas.api.types import union_categoricals
 
-from nodes.base import Context, Fixed
-from nodes.expression import Values, assign, coded, pick, values_of
+from nodes.base import Fixed
+from nodes.context import Context
+from nodes.expression import assign
 from nodes.faults import Fault, listed
-from nodes.read.labels import label
-from nodes.table import Column, Table, storage
+from nodes.labels import label
+from nodes.table import Column, Table
 from nodes.target import encode
+from nodes.values import Values, coded, pick, storage, values_of
 
 
 class Append(Fixed):

@@ -5,7 +5,8 @@ from typing import Annotated, TypeAlias
 import numpy as np
 from pydantic import Field
 
-from nodes.base import Context, Sampling, State
+from nodes.base import Sampling, State
+from nodes.context import Context
 from nodes.faults import Fault, find
 from nodes.sample.picture import picture
 from nodes.table import Table

@@ -4,8 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from nodes.base import Context
-from nodes.sample.neighbours import nearest, refuse_long_search, stretch
+from nodes.context import Context
+from nodes.stats.neighbours import nearest, refuse_long_search, stretch
 
 SLICES = np.array([0.03, 0.1, 0.2, 0.35, 0.6])  # where a class is cut, to be searched a slice at a time
 

@@ -6,9 +6,9 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from nodes.expression import coded
-from nodes.read.records import fingerprints
+from nodes.stats.fingerprints import fingerprints
 from nodes.table import Table
+from nodes.values import coded
 
 COMMON = 0.05  # a pattern with more of the rows than this is not one record, and would swamp any partition but training
 MOST_MASKS, JUDGED_ROWS = 3, 20_000

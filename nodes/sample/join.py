@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from pandas.api.extensions import take
 
-from nodes.base import Context, Fixed, option
-from nodes.expression import coded, values_of
+from nodes.base import Fixed, option
+from nodes.context import Context
 from nodes.faults import Fault, find, listed
 from nodes.sample.where import still_usable
-from nodes.table import Column, Table, storage
+from nodes.table import Column, Table
+from nodes.values import coded, storage, values_of
 
 MOST_CELLS = 500_000_000  # 4 GB, for a join that multiplies rows
 

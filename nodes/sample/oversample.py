@@ -2,12 +2,13 @@ from typing import Literal
 
 import numpy as np
 
-from nodes.base import Context, State, option
+from nodes.base import State, option
+from nodes.context import Context
 from nodes.sample import cleaners
 from nodes.sample.balancing import SHARE, Balancing, Share, class_counts, dropped, redrawn
-from nodes.sample.neighbours import refuse_long_search, stretch
 from nodes.sample.smote import VARIANTS, synthesise
-from nodes.sample.space import Space
+from nodes.stats.distance import Space
+from nodes.stats.neighbours import refuse_long_search, stretch
 from nodes.table import Table
 
 REMEDIES = {

@@ -5,14 +5,15 @@ import numpy as np
 import pandas as pd
 from pydantic import model_validator
 
-from nodes.base import Context, Fixed, option
-from nodes.explore.giveaway import notice_giveaways
-from nodes.expression import coded
+from nodes.base import Fixed, option
+from nodes.context import Context
 from nodes.faults import Fault, listed
 from nodes.sample.dealing import deal, deal_as_sas, strata
 from nodes.sample.groups import first_of, groups, in_common_pattern, masks, oversampled_classes, patterns, seeks_copies
 from nodes.sample.held_back import with_inner_folds
-from nodes.table import PARTITIONS, Part, Table, storage
+from nodes.sample.leakage import notice_giveaways
+from nodes.table import PARTITIONS, Part, Table
+from nodes.values import coded, storage
 
 BY_SHARE = ("stratified", "sas", "time")
 SPELLINGS = {"train": 0, "training": 0, "validation": 1, "validate": 1, "valid": 1, "test": 2}

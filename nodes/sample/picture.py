@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from nodes.base import State
-from nodes.sample.space import Space, spaced
+from nodes.stats.distance import Space
+from nodes.stats.draws import spaced
 from nodes.table import Table
 
 CELLS = 24

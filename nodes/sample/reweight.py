@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
-from nodes.base import Context, Learning, State, option
+from nodes.base import Learning, State, option
+from nodes.context import Context
 from nodes.faults import Fault, find, listed
-from nodes.sample.raking import Margin, rake
-from nodes.table import Table, storage
+from nodes.stats.raking import Margin, rake
+from nodes.table import Table
+from nodes.values import storage
 
 ROUNDING = 0.011  # published shares seldom add up exactly
 HEAVY = 5

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from pydantic import model_validator
 
-from nodes.base import Context, Sampling, State, option
-from nodes.expression import coded
+from nodes.base import Sampling, State, option
+from nodes.context import Context
 from nodes.faults import Fault, listed
 from nodes.table import Table
+from nodes.values import coded
 
 SHARE = 0.1
 

@@ -10,11 +10,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from nodes.base import Context, State
-from nodes.expression import Values
-from nodes.sample.neighbours import nearest, stretch
-from nodes.sample.space import Space, spaced
+from nodes.base import State
+from nodes.context import Context
+from nodes.stats.distance import Space
+from nodes.stats.draws import spaced
+from nodes.stats.neighbours import nearest, stretch
 from nodes.table import Table
+from nodes.values import Values
 
 # Rows (one that is listed twice is drawn twice as often), their neighbours, and the longest step towards those.
 Seeds = tuple[np.ndarray, np.ndarray, np.ndarray]

@@ -2,11 +2,12 @@ from typing import Literal
 
 import numpy as np
 
-from nodes.base import Context, State, option
+from nodes.base import State, option
+from nodes.context import Context
 from nodes.sample import cleaners
 from nodes.sample.balancing import SHARE, Balancing, Share, dropped, rarest, redrawn
-from nodes.sample.neighbours import nearest
-from nodes.sample.space import Space
+from nodes.stats.distance import Space
+from nodes.stats.neighbours import nearest
 from nodes.table import Table
 
 REMEDIES = {

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import AfterValidator
 
-from nodes.base import Context, Fixed, option
+from nodes.base import Fixed, option
+from nodes.context import Context
 from nodes.expression import evaluate
 from nodes.faults import Fault, listed
 from nodes.row_sql import checked, names_in, result_of

@@ -5,7 +5,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from nodes.faults import Fault, find
-from pipelines.flow import read_flow
+from pipelines.flow.reader import read_flow
 
 FOLDER = Path(__file__).parent
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nodes.faults import Fault, find
-from pipelines.archive import open_model
+from pipelines.scoring.archive import open_model
 
 
 def export(

@@ -7,14 +7,15 @@ from typing import Any
 
 import pyarrow as pa
 
-from nodes.assess.saved import SavedModel
-from nodes.assess.scoring import POINTS, WARNING, Headings, passed_on, refuse_clashes
 from nodes.base import State
 from nodes.expression import Expression
 from nodes.faults import Fault
-from nodes.model.predictor import FLOOR, member_column
+from nodes.model.predictor import member_column
 from nodes.read.numbers import numbers
-from nodes.table import Storage
+from nodes.score.columns import POINTS, WARNING, Headings, passed_on, refuse_clashes
+from nodes.score.saved import SavedModel
+from nodes.stats.links import FLOOR
+from nodes.values import Storage
 from pipelines.export.formula import Formula
 from pipelines.export.terms import Program, Term, Test, case, constant, total
 from pipelines.export.trees import tree_sums

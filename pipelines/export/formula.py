@@ -9,10 +9,10 @@ import pandas as pd
 import sqlglot
 from sqlglot import exp
 
-from nodes.assess.drift import typical
 from nodes.expression import evaluate
 from nodes.faults import Fault, find
 from nodes.row_sql import result_of
+from nodes.score.drift import typical
 from pipelines.export.terms import Program, Term, Test, case, constant, storage_of
 
 ARITHMETIC = {exp.Add: "add", exp.Sub: "subtract", exp.Mul: "multiply", exp.Div: "divide", exp.Pow: "power"}

@@ -21,7 +21,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from nodes.table import Storage
+from nodes.values import Storage
 
 Term: TypeAlias = Any
 Test: TypeAlias = tuple[Any, ...]

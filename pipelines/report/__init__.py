@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pipelines.outcome import Outcome
+from pipelines.execution.output import Outcome
 
 
 def write_report(outcome: Outcome, folder: Path, jobs: int) -> None:

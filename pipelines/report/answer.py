@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from nodes.table import Target
-from pipelines.outcome import Outcome, StepOutcome
+from pipelines.execution.output import Outcome, StepOutcome
+from pipelines.report.leaderboard import Standings
 from pipelines.report.leaks import Leaks
-from pipelines.report.standings import Standings
 from pipelines.report.words import Words, is_absent, number, percent
 
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from nodes.table import Target
-from pipelines.report.explain import Dependence, Explanations
+from pipelines.report.importance import Dependence, Explanations
 from pipelines.report.layout import shortened
-from pipelines.report.standings import COLOURS, Standings, colour
+from pipelines.report.leaderboard import COLOURS, Standings, colour
 from pipelines.report.words import Words
 
 LEVELS = 8  # of a multiclass target that have curves; it bounds the size of the page

@@ -6,11 +6,11 @@ from dataclasses import dataclass, fields
 
 import pandas as pd
 
-from pipelines.outcome import Outcome, StepOutcome
+from pipelines.execution.output import Outcome, StepOutcome
 from pipelines.report import answer
-from pipelines.report.explain import Explanations, explain
+from pipelines.report.importance import Explanations, explain
+from pipelines.report.leaderboard import Model, Standings
 from pipelines.report.leaks import Leaks, leaks
-from pipelines.report.standings import Model, Standings
 from pipelines.report.words import Words
 
 DRAWN_ONLY = ("curves", "distributions", "Picture")  # thousands of points that mean little as rows

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nodes.expression import coded
 from nodes.model.fitted import Fitted
 from nodes.sample.groups import patterns
 from nodes.table import PARTITIONS, Table
+from nodes.values import coded
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ import jinja2
 import yaml
 from markupsafe import Markup, escape
 
-from pipelines.report import answer, charts, diagram, tables
+from pipelines.report import answer, charts, drawings, tables
 from pipelines.report.contents import Contents
-from pipelines.report.standings import PICKED
+from pipelines.report.leaderboard import PICKED
 from pipelines.report.words import is_absent, number, percent, signed
 
 POLICY = "default-src 'none'; script-src {}; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
@@ -102,12 +102,12 @@ def _body(contents: Contents, figures: list[dict[str, Any]]) -> str:
         "rescalers": contents.rescalers,
         "modelled": contents.modelled(),
         "matrix": tables.matrix,
-        "nodes": diagram.by_node(steps),
+        "nodes": drawings.by_node(steps),
         "style": Markup(_resource("report.css").decode()),
         "place": place,
         "answer": answer,
         "charts": charts,
-        "diagram": diagram,
+        "drawings": drawings,
         "by_model": tables.by_model,
         "Scale": tables.Scale,
         "zip": zip,

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nodes.base import Context, Fixed, Learning, Observing, Sampling, fit_apply
+from nodes.base import Fixed, Learning, Observing, Sampling, fit_apply
+from nodes.context import Context
 from nodes.expression import assign
 from nodes.registry import TYPES, node_class
 from nodes.table import PER_ROW, Part

@@ -7,7 +7,7 @@ from pytest import approx
 from sklearn.metrics import precision_score, roc_auc_score
 
 from nodes.table import Part
-from pipelines.runner import outcome_of
+from pipelines.execution.runner import outcome_of
 from tests.tables import loans
 
 SPLIT = {"type": "partition", "train": 0.7, "validation": 0.3}

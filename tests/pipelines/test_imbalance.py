@@ -8,7 +8,7 @@ from sklearn.model_selection import train_test_split
 
 from nodes.model.model import LEARNERS, MANY_TREES
 from pipelines.examples import FOLDER, make_poll
-from pipelines.runner import outcome_of
+from pipelines.execution.runner import outcome_of
 from tests.nodes.sample.test_samplers import EVERY, sized
 from tests.tables import loans
 

@@ -10,8 +10,8 @@ from sklearn import metrics
 
 from nodes.faults import Fault
 from pipelines import load_model, run
+from pipelines.execution.runner import outcome_of
 from pipelines.export import export
-from pipelines.runner import outcome_of
 from tests.tables import loans
 
 SPLIT = {"type": "partition", "train": 0.7, "validation": 0.3}

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from nodes.model import learner
+from nodes.model import training
 from nodes.sample import held_back
 from nodes.table import Part
 from pipelines import run
@@ -124,7 +124,7 @@ def test_under_cross_validation_a_fold_is_scored_by_fits_that_never_saw_it(monke
 
 
 def test_the_large_table_regime_keeps_the_promises(monkeypatch):
-    for module, name, value in [(held_back, "ENOUGH", 50), (held_back, "PLENTY", 50), (learner, "LARGE", 500)]:
+    for module, name, value in [(held_back, "ENOUGH", 50), (held_back, "PLENTY", 50), (training, "LARGE", 500)]:
         monkeypatch.setattr(module, name, value)
     found = assert_training_unmoved(
         sided(loans(5000, rate=0.05)),

@@ -7,7 +7,7 @@ from pytest import approx
 from sklearn.metrics import roc_auc_score
 
 from nodes.assess.assessment import LEADING
-from nodes.base import Context
+from nodes.context import Context
 from nodes.faults import Fault
 from nodes.table import Column, Part
 from tests.entrants import compare, entrant, fitted, logistic, risks, rows_of

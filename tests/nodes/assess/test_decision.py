@@ -7,10 +7,10 @@ from pydantic import ValidationError
 from pytest import approx
 from sklearn import metrics
 
-from nodes.assess.deciding import decide
 from nodes.assess.decision import Decision
-from nodes.base import Context
+from nodes.context import Context
 from nodes.faults import Fault
+from nodes.model.rule import decide
 from nodes.table import Part
 from tests.entrants import compare, entrant, fitted, logistic, risks, rows_of
 

@@ -5,8 +5,8 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from nodes.assess.cases import Cases
-from nodes.base import Context
+from nodes.context import Context
+from nodes.stats.cases import Cases
 from nodes.table import Target
 from tests.entrants import compare, entrant, fitted, logistic, risks, rows_of
 

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.multiclass import OutputCodeClassifier
 from sklearn.pipeline import make_pipeline
 
-from nodes.base import Context
+from nodes.context import Context
 from nodes.faults import Fault
 from nodes.model.model import Model
 from nodes.model.predictor import outputs_of

@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from nodes.model.calibration import calibrate
 from nodes.model.growing import trees_of
-from nodes.model.trees import joined, through_trees
+from nodes.stats.trees import joined, through_trees
 from tests.flows import entry, figures, outcome, sided, step
 from tests.tables import loans
 

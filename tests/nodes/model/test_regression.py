@@ -4,9 +4,9 @@ import pytest
 import statsmodels.api as sm
 from sklearn.linear_model import LogisticRegression
 
-from nodes.base import Context
-from nodes.model import design, newton
+from nodes.context import Context
 from nodes.model.model import Model
+from nodes.stats import design, newton
 from tests.flows import entry, outcome, step
 from tests.tables import loans, table_of
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from pydantic import ValidationError
 
-from nodes.base import Context
+from nodes.context import Context
 from nodes.expression import evaluate
 from nodes.faults import Fault
 from nodes.modify.formula import Formula

@@ -4,7 +4,8 @@ from scipy import stats
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import MinMaxScaler, PowerTransformer
 
-from nodes.base import Context, fit_apply
+from nodes.base import fit_apply
+from nodes.context import Context
 from nodes.faults import Fault
 from nodes.modify.impute import Impute
 from nodes.modify.transform import Transform

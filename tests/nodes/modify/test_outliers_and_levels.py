@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from scipy.stats import median_abs_deviation
 
-from nodes.base import Context, fit_apply
+from nodes.base import fit_apply
+from nodes.context import Context
 from nodes.faults import Fault
 from nodes.modify.filter import Filter
 from nodes.modify.pool import Pool

@@ -5,7 +5,8 @@ from sklearn.decomposition import PCA
 from sklearn.feature_selection import chi2
 from sklearn.linear_model import LinearRegression
 
-from nodes.base import Context, fit_apply
+from nodes.base import fit_apply
+from nodes.context import Context
 from nodes.faults import Fault
 from nodes.modify.pca import Pca
 from nodes.modify.select import Select

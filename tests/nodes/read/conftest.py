@@ -1,7 +1,7 @@
 import pytest
 
-from nodes.base import Context
-from nodes.sample.source import Source
+from nodes.context import Context
+from nodes.read.source import Source
 
 
 @pytest.fixture

@@ -15,11 +15,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from nodes.base import Context
+from nodes.context import Context
 from nodes.faults import Fault
 from nodes.read import sas, sheet, typed
-from nodes.read.reading import Reading
-from nodes.sample.source import Source
+from nodes.read.options import Reading
+from nodes.read.reading import read_chunks
+from nodes.read.source import Source
 from pipelines import run
 from tests.tables import loans
 
@@ -101,7 +102,7 @@ def test_chunks_of_any_size_equal_the_whole_in_every_format(files, read, monkeyp
         monkeypatch.setattr(module, "BLOCK_CELLS", 90)
     storage = {"job": "text", "opened": "date", "amount": "number", "bad": "number"}
     for rows in (1, 7, 60, None):
-        chunks = list(Reading(path=str(files[kind])).chunks(Context(), storage, rows=rows))
+        chunks = list(read_chunks(Reading(path=str(files[kind])), Context(), storage, rows=rows))
         assert max(map(len, chunks)) == (rows or 60)
         joined = pd.concat(chunks).astype({"job": "str"})
         pd.testing.assert_frame_equal(joined, whole[list(storage)].astype({"job": "str"}))
@@ -111,7 +112,7 @@ def test_chunks_of_any_size_equal_the_whole_in_every_format(files, read, monkeyp
 def test_a_chunk_is_read_by_what_the_whole_file_shows(tmp_path, rows):
     (path := tmp_path / "new.csv").write_text("Day;Amount;id\n01/02/2024;1.234;007\n13/02/2024;7,5;8\n")
     storage = {"day": "date", "amount": "number", "id": None, "bad": "text"}
-    frame = pd.concat(Reading(path=str(path)).chunks(Context(), storage, ["bad"], rows=rows))
+    frame = pd.concat(read_chunks(Reading(path=str(path)), Context(), storage, ["bad"], rows=rows))
     assert frame.loc[1].to_dict() == {"day": pd.Timestamp("2024-02-01"), "amount": 1234, "id": "007"}
 
 
@@ -119,7 +120,7 @@ def test_a_chunk_is_read_by_what_the_whole_file_shows(tmp_path, rows):
 def test_remembered_names_serve_only_a_file_without_a_header(tmp_path, header):
     (path := tmp_path / "new.csv").write_text(header + "1,-9\n")
     remembered = Reading(path="old.csv", columns=["a", "b"], missing=["-9"], ragged="skip").lasting
-    [frame] = Reading(path=str(path)).chunks(Context(), {"a": "number", "b": "number"}, remembered=remembered)
+    [frame] = read_chunks(Reading(path=str(path)), Context(), {"a": "number", "b": "number"}, remembered=remembered)
     np.testing.assert_array_equal(frame.loc[1], [np.nan, 1] if header else [1, np.nan])
 
 

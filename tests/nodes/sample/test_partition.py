@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nodes.base import Context
+from nodes.context import Context
 from nodes.faults import Fault
+from nodes.read.source import Source
 from nodes.sample.partition import Partition
-from nodes.sample.source import Source
 from nodes.table import Part
 from tests.flows import sided
 from tests.tables import loans

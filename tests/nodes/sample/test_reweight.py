@@ -5,7 +5,8 @@ import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nodes.base import Context, fit_apply
+from nodes.base import fit_apply
+from nodes.context import Context
 from nodes.faults import Fault
 from nodes.sample.reweight import Reweight
 from tests.tables import table_of

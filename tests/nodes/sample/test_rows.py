@@ -6,13 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nodes.base import Context, fit_apply
+from nodes.base import fit_apply
+from nodes.context import Context
 from nodes.faults import Fault
 from nodes.modify.formula import Formula
+from nodes.read.source import Source
 from nodes.sample.append import Append
 from nodes.sample.join import Join
 from nodes.sample.sample import Sample
-from nodes.sample.source import Source
 from nodes.sample.where import Where
 from nodes.table import Part
 from tests.tables import loans, table_of

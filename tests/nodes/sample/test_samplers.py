@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from imblearn import combine, over_sampling, under_sampling
 from sklearn.datasets import make_classification
 
-from nodes.base import Context, fit_apply
+from nodes.base import fit_apply
+from nodes.context import Context
 from nodes.faults import Fault
 from nodes.modify.impute import Impute
 from nodes.modify.transform import Transform
@@ -329,6 +330,6 @@ def test_faults(node, frame, message):
 
 
 def test_a_search_that_would_not_fit_in_memory_is_refused(monkeypatch):
-    monkeypatch.setattr("nodes.sample.space.MOST_VALUES", 1000)
+    monkeypatch.setattr("nodes.stats.distance.MOST_VALUES", 1000)
     with pytest.raises(Fault, match="900 rows by 5 numbers and levels is past the limit"):
         sampled(Undersample(method="tomek"), blobs())

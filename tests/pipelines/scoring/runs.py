@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from nodes.base import Context
+from nodes.context import Context
 from nodes.model.model import LEARNERS
 from pipelines import run
-from pipelines.executors import executor
-from pipelines.score import score_file
+from pipelines.execution.executors import executor
+from pipelines.scoring.files import score_file
 from tests.tables import loans
 
 JOB, AMOUNT, TARGET = '직업 "구분"', "it's; --%s {0}", "연체 여부"

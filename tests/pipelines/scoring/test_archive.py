@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 
 from nodes.faults import Fault
-from pipelines import archive, load_model
-from pipelines.archive import open_model, save_model
+from pipelines import load_model
+from pipelines.scoring import archive
+from pipelines.scoring.archive import open_model, save_model
 from tests.pipelines.scoring.runs import strange
 
 KEPT = Path(__file__).parent / "kept"

@@ -7,15 +7,15 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
-from nodes.assess import monitor
-from nodes.assess.scoring import scored
-from nodes.base import Context
+from nodes.context import Context
 from nodes.faults import Fault
-from nodes.read.reading import Reading
+from nodes.read.options import Reading
+from nodes.score import monitor
+from nodes.score.chunks import scored
 from pipelines import load_model, run
-from pipelines.archive import open_model
-from pipelines.executors import executor
-from pipelines.score import score_file
+from pipelines.execution.executors import executor
+from pipelines.scoring.archive import open_model
+from pipelines.scoring.files import score_file
 from tests.pipelines.scoring.runs import AMOUNT, JOB, KINDS, TARGET, Made, awkward, flow_of, score, strange
 
 ROOT = Path(__file__).parents[3]

@@ -14,7 +14,7 @@ from pathlib import Path
 import pandas as pd
 
 from pipelines import load_model
-from pipelines.archive import FORMAT
+from pipelines.scoring.archive import FORMAT
 from tests.pipelines.scoring.runs import PROFIT, TARGET, Made, awkward, ensembles, models, strange
 
 BINARY = {

@@ -1,0 +1,117 @@
+"""All that is worked out for one model, on the rows that the models share."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from nodes.assess.evaluation import Measured, Piece, Stakes, measure
+from nodes.assess.rows import Assessed, amount_columns, as_read, assessed, sources
+from nodes.base import State
+from nodes.context import Context
+from nodes.faults import Fault
+from nodes.model.fitted import Entrant
+from nodes.model.rule import choose, realised
+from nodes.stats.cases import Cases, ratio
+from nodes.table import Part, Table
+from nodes.values import coded
+
+MOST_SEGMENTS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Ground:
+    """The rows on which every model is assessed, by partition."""
+
+    table: Table
+    position: dict[int, np.ndarray]
+    cases: dict[int, Cases]
+    segments: dict[int, list[tuple[Piece, np.ndarray]]]  # each segment's name, and its places among the cases
+
+    @classmethod
+    def of(cls, entrants: list[Entrant], table: Table, columns: list[str], context: Context) -> Self:
+        first = entrants[0]
+        position = {part: np.concatenate([rows for _, rows in pieces]) for part, pieces in sources(first).items()}
+        weight = _shared_weight(entrants, table, context)
+        cases = {part: Cases.of(first.fitted.target, table.y, weight, rows) for part, rows in position.items()}
+        unseen = [part for part in cases if part != Part.TRAIN]
+        cases |= {part: cases[part].resampled(table.group[position[part]], context.seed) for part in unseen}
+        coded_columns = [_segment_codes(name, table) for name in columns]
+        segments = {
+            part: [
+                ({"column": name, "segment": label}, rows)
+                for name, codes, labels in coded_columns
+                for code, label in enumerate(labels)
+                if len(rows := np.flatnonzero(codes[position[part]] == code))
+            ]
+            for part in unseen or cases
+        }
+        return cls(table, position, cases, segments)
+
+    def sheet(self, entrant: Entrant, stated: State | None) -> dict[int, Measured]:
+        """A model's figures by partition. `stated` is the matrix that prices it if it has none of its own."""
+        sheet, decision = {}, entrant.fitted.decision
+        matrix, cutoff = decision.get("matrix", stated), decision.get("cutoff")
+        for rows in assessed(entrant, self.table):
+            if not np.isfinite(rows.scores).all():
+                raise Fault(f"{entrant.name} gave scores that are not numbers. Change its options, or leave it out.")
+            cases = self.cases[rows.partition]
+            stakes, decisions = self._priced(matrix, rows, cases) if matrix else (None, None)
+            measured = sheet[rows.partition] = measure(cases, rows.scores, rows.predicted, cutoff, stakes)
+            if decisions:
+                measured.pieces["decisions"].append(decisions)
+            if rows.partition != Part.VALIDATION:
+                measured.equal_recall = None  # it holds the whole curve, and only verdicts need it
+            for names, some in self.segments.get(rows.partition, ()):
+                their_stakes = stakes and Stakes(stakes.unit, stakes.decided[some])
+                segment = measure(cases.take(some), rows.scores[some], rows.predicted[some], cutoff, their_stakes)
+                measured.pieces["segments"].append(names | exact(segment))
+        return sheet
+
+    def _priced(self, matrix: State, rows: Assessed, cases: Cases) -> tuple[Stakes, Piece]:
+        raw, size = amount_columns(matrix, self.table, rows.position), len(matrix["names"])
+        choice = choose(matrix, rows.scores, raw, rows.predicted)[0] if rows.choice is None else rows.choice
+        choices = [choice]
+        if cases.target.kind == "binary":
+            choices += [choose(matrix, rows.scores, raw, side)[0] for side in (0, 1)]
+        decided, *sides = (realised(matrix, each, cases.label, raw) for each in choices)
+        weight = np.bincount(choice, cases.weight, size)
+        amount = ratio(np.bincount(choice, cases.weight * decided, size), weight)
+        taken = {"decision": np.array(matrix["names"]), "weight": weight, "share": ratio(weight, weight.sum())}
+        return Stakes(matrix["unit"], decided, tuple(sides)), taken | {"amount": amount}
+
+
+def exact(measured: Measured) -> Piece:
+    """The counts and the figures, without their draws."""
+    rows = measured.cases.rows
+    events = rows[1] if measured.cases.target.kind == "binary" else np.nan
+    return {"rows": rows.sum(), "events": events} | {name: measured[name] for name in measured.figures}
+
+
+def _shared_weight(entrants: list[Entrant], table: Table, context: Context) -> np.ndarray:
+    reweighted = (each for each in entrants if not np.array_equal(each.fitted.weight, table.weight))
+    source = next(reweighted, entrants[0])
+    if not all(np.array_equal(each.fitted.weight, source.fitted.weight) for each in entrants):
+        context.notice(
+            f"The models' rows carry different weights. So that they can be compared, all are assessed with those of "
+            f"{source.name}."
+        )
+    return source.fitted.weight
+
+
+def _segment_codes(name: str, table: Table) -> tuple[str, np.ndarray, list[str]]:
+    """A column's name, each row's segment, and the segments in order."""
+    name, read = as_read(name, table, "segments")
+    if name in table.with_role("id", "group"):
+        raise Fault(f'"{name}" identifies records, which must not appear in results. Name another column.', "segments")
+    codes, values = coded(read)
+    present = values[np.unique(codes[codes >= 0])].sort_values()
+    if len(present) > MOST_SEGMENTS:
+        raise Fault(
+            f'"{name}" has {len(present):,} values, and segments can have {MOST_SEGMENTS} at most. '
+            "Name a column with fewer, or make bands of this one in a formula node.",
+            "segments",
+        )
+    labels = [f"{value:.15g}" for value in present] if present.dtype.kind == "f" else list(present.astype(str))
+    return name, np.append(pd.Index(present).get_indexer(values), len(present))[codes], [*labels, "(missing)"]

@@ -1,0 +1,37 @@
+"""What a node is given besides rows, and where it leaves its notices, tables and files."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    urgent: bool = False  # needs action, so it heads the report
+
+
+@dataclass
+class Context:
+    """What a node is given besides rows, and where it leaves what it has to say."""
+
+    seed: int = 12345
+    threads: int = 1  # results must not depend on it
+    progress: Callable[[float], None] = lambda share: None
+    notices: list[Notice] = field(default_factory=list)
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    files: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+    def notice(self, text: str, urgent: bool = False) -> None:
+        self.notices.append(Notice(text, urgent))
+
+    def show(self, title: str, rows: Any) -> None:
+        """Hand the report a table. It must hold no raw record and no id."""
+        if len(rows):
+            self.tables[title] = pd.DataFrame(rows)
+
+    def write(self, name: str, frame: pd.DataFrame) -> None:
+        """Ask for a .csv or .parquet file among the run's results."""
+        self.files[name] = frame

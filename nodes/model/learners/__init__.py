@@ -1,0 +1,1 @@
+"""A file for each learner, with its options, defaults and traits."""

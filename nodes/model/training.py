@@ -1,0 +1,141 @@
+"""What a learner is given and what it gives back. A learner is a function `learn(lesson) -> Learnt`."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from nodes.base import State
+from nodes.context import Context
+from nodes.expression import Expression
+from nodes.stats.design import answers_of
+from nodes.stats.links import linked
+from nodes.table import Table, Target
+
+LINKS = {"binary": "logistic", "multiclass": "softmax", "interval": "identity"}
+LARGE = 40_000  # training rows
+DRAWN_PER_EVENT = 6
+SLACK = 0.2  # standard errors of the AUC
+
+
+def class_shares(target: Target, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    return np.bincount(y, weight, len(target.levels)) / weight.sum()
+
+
+@dataclass(eq=False)
+class Lesson:
+    options: Any
+    train: Table  # the rows to learn from, synthetic ones included
+    weight: np.ndarray  # for each of them: copies, times weight (scaled to a mean of 1), times class weight
+    held: Table | None  # real rows to stop or prune on
+    size: float | None  # in a final fit, which has no held rows: the mean of the sizes that the inner folds chose
+    corrected: bool  # it is trained at other class shares than the real ones, and corrected afterwards
+    context: Context
+
+    @property
+    def link(self) -> str:
+        return LINKS[self.train.goal.kind]
+
+    @cached_property
+    def answers(self) -> np.ndarray:
+        return answers_of(self.train.goal, self.train.y)
+
+    @cached_property
+    def mean(self) -> np.ndarray:
+        return self.weight @ self.answers / self.weight.sum()
+
+    @property
+    def ranked(self) -> bool:
+        """Whether held rows judge only the order of the outputs, and calibration then sets their scale.
+
+        That is so with and without a remedy. Otherwise a comparison of the two would measure the stopping rules.
+        """
+        return self.link == "logistic"
+
+    @cached_property
+    def held_weight(self) -> np.ndarray:
+        """Weights that put the held rows on the scale that the learner is trained on."""
+        assert self.held is not None
+        target, y, weight = self.held.goal, self.held.y, self.held.weight
+        if not self.corrected or self.ranked:
+            return weight
+        return weight * class_shares(target, self.train.y, self.weight)[y] / class_shares(target, y, weight)[y]
+
+    @cached_property
+    def events(self) -> int:
+        """The real rows outside the largest class; for an interval target, all."""
+        y = self.train.y[self.train.real]
+        return len(y) - (0 if self.link == "identity" else int(np.bincount(y).max()))
+
+    def thinned(self) -> "Lesson":
+        """A large lesson with a draw from its rows, weighted to stand for them all. Each class has an equal share of
+        the draw, so a rare one is kept whole: beside it, most of a common class adds time and no information.
+        """
+        size = max(LARGE, DRAWN_PER_EVENT * self.events)
+        if len(self.train) < 1.25 * size or not self.options.thin:
+            return self
+        chance = self.weight / class_shares(self.train.goal, self.train.y, self.weight)[self.train.y]
+        for _ in range(8):  # what the rows that are sure to be drawn leave unused goes to the others
+            chance = np.minimum(chance * size / chance.sum(), 1)
+        rows = np.flatnonzero(np.random.default_rng([self.context.seed, 3]).random(len(chance)) < chance)
+        self.context.show("Draw", [{"training_rows": len(self.train), "rows_drawn": len(rows)}])
+        thin = replace(self, train=self.train.take(rows), weight=self.weight[rows] / chance[rows])
+        thin.events = self.events
+        return thin
+
+    def simplest(self, candidates: Iterable[np.ndarray]) -> int:
+        """Of the held rows' margins under ever larger models, the place of the first that does as well as any.
+
+        Splits and inputs that tell nothing hardly move a ranking, so they must win by more than a little of its noise.
+        """
+        losses, slack = np.array([self.loss(margins) for margins in candidates]), 0.0
+        if self.ranked and self.held is not None:
+            auc, rarer = min(-losses.min(), 1), np.bincount(self.held.y, minlength=2).min()
+            slack = SLACK * np.sqrt(auc * (1 - auc) / max(rarer, 1))
+        return int(np.argmax(losses <= losses.min() + slack))
+
+    def loss(self, margins: np.ndarray) -> float:
+        """How badly these margins fit the held rows."""
+        assert self.held is not None
+        y, weight = self.held.y, self.held_weight
+        if self.ranked:
+            return -concordance(margins[:, 0], y, weight)
+        scores = linked(margins.astype(float), self.link)
+        if self.link == "identity":
+            return float(weight @ (scores[:, 0] - y) ** 2)
+        return float(-weight @ np.log(np.maximum(scores[np.arange(len(y)), y], 1e-12)))
+
+
+def concordance(score: np.ndarray, event: np.ndarray, weight: np.ndarray) -> float:
+    """The area under the ROC curve."""
+    rank = np.unique(score, return_inverse=True)[1]
+    events, others = np.bincount(rank, weight * event), np.bincount(rank, weight * (1 - event))
+    return float(events @ (np.cumsum(others) - others / 2) / max(events.sum() * others.sum(), 1e-300))
+
+
+@dataclass(frozen=True)
+class Learnt:
+    design: list[Expression]
+    scorer: State
+    size: float | None = None  # what the held rows chose: rounds, passes or a penalty
+    more: State = field(default_factory=dict)  # further keys of the predictor, such as `odds` and `points`
+    describe: Callable[[State], None] = lambda predictor: None  # shows tables, given the calibrated predictor
+
+
+@dataclass
+class Patience:
+    """Early stopping: remembers the best step, and says when too many have passed without a better one."""
+
+    steps: int
+    best: int = 0
+    least: float = np.inf
+
+    def improved(self, step: int, loss: float) -> bool:
+        if loss < self.least - 5e-5 * abs(loss):
+            self.best, self.least = step, loss
+        return self.best == step
+
+    def spent(self, step: int) -> bool:
+        return step - self.best >= self.steps

@@ -1,0 +1,108 @@
+"""The role and level that a column's name and values suggest. The target plays no part in them."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from nodes.table import Level, Role
+from nodes.values import Values, storage, values_of
+
+MOST_LEVELS = 1000
+FEW_LEVELS = 20
+NEARLY_ALL = 0.95
+
+OWNERS = "cust|customer|user|member|client|acct|account|loan|order|patient|policy|emp|employee|person|row|record|case"
+ID_NAME = re.compile(
+    rf"(^|.* )({OWNERS})?(id|uuid|guid)( \d+)?|id .*|.*(번호|아이디)|unnamed \d+|column 1|index|level 0"
+)
+# "order number" may be an id or a count, so these need values that hardly ever repeat.
+SERIAL_NAME = re.compile(r"(^|.* )(no|nr|num|number|key|code|row|obs|seq|seqn|rownames)|.*(순번|연번|코드)")
+
+
+@dataclass(frozen=True)
+class Advice:
+    role: Role = "input"
+    reason: str = ""
+
+
+def level_of(values: Values) -> Level:
+    if storage(values) == "text":
+        return "binary" if len(values.categories) <= 2 else "nominal"
+    if storage(values) == "date" or pd.Series(values[:100]).nunique() > 2:
+        return "interval"
+    return "binary" if pd.Series(values).nunique() <= 2 else "interval"
+
+
+def named_as_id(name: str) -> bool:
+    return bool(ID_NAME.fullmatch(_words(name)))
+
+
+def advise(frame: pd.DataFrame, names: Iterable[str]) -> dict[str, Advice]:
+    advice = {name: _advice(name, values_of(frame, name)) for name in names}
+    # Rows are linked through every id. Two that repeat, such as customer and product, would chain all rows into one.
+    sizes = {name: frame[name].nunique() for name in advice if advice[name].role == "id"}
+    repeating = sorted(
+        (name for name in sizes if sizes[name] < NEARLY_ALL * frame[name].count()), key=sizes.__getitem__
+    )
+    return advice | dict.fromkeys(repeating[:-1], Advice("rejected", "an id of something that many rows share"))
+
+
+def _words(name: str) -> str:
+    spaced = re.sub(r"(?<=[a-z가-힣])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+", spaced)).casefold()
+
+
+def _advice(name: str, values: Values) -> Advice:
+    gaps = pd.isna(values)
+    filled = values[~gaps] if gaps.any() else values
+    if not len(filled):
+        return Advice("rejected", "empty")
+    # One value beside gaps is a flag, such as "Y" or nothing.
+    if not gaps.any() and (filled == filled[0]).all():
+        return Advice("rejected", "constant")
+    if storage(values) == "text":
+        return _for_text(name, filled)
+    if storage(values) == "number" and all((part == np.floor(part)).all() for part in (filled[:100], filled)):
+        return _for_whole_numbers(name, filled)
+    return Advice()
+
+
+def _by_name(name: str, distinct: int, rows: int) -> Advice | None:
+    unique = distinct >= NEARLY_ALL * rows and rows >= 5
+    if named_as_id(name) and (unique or distinct > max(FEW_LEVELS, rows / 20)):
+        return Advice("id", "named as an id")
+    if unique and SERIAL_NAME.fullmatch(_words(name)):
+        return Advice("id", "named as a serial number")
+    return None
+
+
+def _for_text(name: str, filled: pd.Categorical) -> Advice:
+    distinct, rows = len(filled.categories), len(filled)
+    if advice := _by_name(name, distinct, rows):
+        return advice
+    if distinct <= min(MOST_LEVELS, max(FEW_LEVELS, rows / 2)):
+        return Advice()
+    if np.mean([" " in level for level in filled.categories[:: 1 + distinct // 1000]]) > 0.5:
+        return Advice("rejected", "free text")
+    if distinct >= NEARLY_ALL * rows:
+        return Advice("id", "a different code in nearly every row")
+    return Advice("rejected", f"{distinct:,} levels")
+
+
+def _for_whole_numbers(name: str, filled: np.ndarray) -> Advice:
+    rows, low, span = len(filled), filled.min(), float(filled.max()) - float(filled.min()) + 1
+    # Measurements that crowd a range would repeat by chance about rows² / 2 span times. Serial numbers never do.
+    crowded = span >= rows and (rows**2 / (2 * span) > 12 or (span == rows >= 5 and low in (0, 1)))
+    if not (crowded or named_as_id(name) or SERIAL_NAME.fullmatch(_words(name))):
+        return Advice()
+    distinct = len(pd.unique(filled))
+    if crowded and distinct == rows:
+        return Advice("id", "row numbers")
+    if advice := _by_name(name, distinct, rows):
+        return advice
+    if named_as_id(name) and distinct > MOST_LEVELS:
+        return Advice("rejected", "an id of something that many rows share")
+    return Advice()

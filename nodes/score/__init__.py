@@ -1,0 +1,1 @@
+"""New rows through a saved model: scores, reasons and drift."""

@@ -1,0 +1,93 @@
+"""New rows through a saved model, a chunk at a time. A row's result never depends on the rows around it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nodes.context import Context
+from nodes.faults import Fault, listed
+from nodes.model.predictor import predict
+from nodes.model.rule import decide
+from nodes.read.options import Reading
+from nodes.read.reading import read_chunks
+from nodes.score import drift
+from nodes.score.columns import POINTS, WARNING, Headings, passed_on, refuse_clashes
+from nodes.score.monitor import Monitor, Sighting, sight
+from nodes.score.saved import SavedModel
+from nodes.values import Storage, Values, pick
+
+WARNINGS = (None, "M", "U", "MU")  # by 1 for a missing input plus 2 for an unseen level
+LEAST_PUSH = 1e-12  # less than this is rounding
+
+
+def scored(
+    model: SavedModel,
+    reading: Reading,
+    context: Context,
+    keep: Sequence[str] = (),
+    reasons: int = 0,
+    mapper: Callable[[Callable[..., Any], Iterator[pd.DataFrame]], Iterator[Any]] | None = None,
+) -> Iterator[pd.DataFrame]:
+    """The results in input order. Drift and fit statistics go to the context after the last chunk.
+
+    `mapper(work, chunks)` yields `work(model, chunk)` for each chunk, in order, wherever it chooses to run them.
+    """
+    kept, wanted = passed_on(model, keep), {name.casefold() for name in keep}
+    storage: dict[str, Storage | None] = {**dict.fromkeys(kept), **model.target_needs, **model.needs}
+    optional = [name for name in storage if name not in model.needs and name.casefold() not in wanted]
+    chunks = read_chunks(reading, context, storage, optional, model.reading)
+    work, monitor = partial(_score, kept=kept, reasons=reasons), Monitor(model)
+    for frame, sighting in mapper(work, chunks) if mapper else (work(model, chunk) for chunk in chunks):
+        monitor.add(sighting)
+        yield frame
+    if not monitor.rows:
+        raise Fault("the data has no rows to score.", "path")
+    if absent := [name for name in model.ids if name not in frame]:
+        context.notice(f"The data lacks the id {listed(absent)}, so the results have none. They are in input order.")
+    monitor.report(context)
+
+
+def _score(model: SavedModel, chunk: pd.DataFrame, kept: list[str], reasons: int) -> tuple[pd.DataFrame, Sighting]:
+    raw, headings = chunk[list(model.needs)], Headings.of(model)
+    scores = predict(model.predictor, raw)
+    decided, by_level = decide(model.decision, scores, raw), levels_of(model, scores)
+    sighting, flags = sight(model, chunk, scores, decided.predicted)
+    results: dict[str, Values] = {name: by_level[:, place] for name, place in headings.scores.items()}
+    if model.target.levels:
+        results[headings.predicted] = pick(decided.predicted, model.target.levels)
+    if decided.choice is not None:
+        results |= {headings.decision: pick(decided.choice, decided.names), headings.expected: decided.expected}
+    if points := model.predictor.get("points"):
+        results[POINTS] = points["offset"] + points["factor"] * np.log(scores / (1 - scores))
+    results[WARNING] = pick(flags, WARNINGS)
+    if reasons:
+        strongest = _strongest(model, raw, scores, decided.predicted, reasons)
+        results |= {f"REASON_{rank}": pick(each, [*model.needs, None], True) for rank, each in enumerate(strongest, 1)}
+    refuse_clashes(kept, results)
+    return pd.concat([chunk.filter(kept), pd.DataFrame(results, chunk.index, copy=False)], axis=1), sighting
+
+
+def levels_of(model: SavedModel, scores: np.ndarray) -> np.ndarray:
+    """Scores as rows by levels. An interval target has one column."""
+    return np.column_stack([1 - scores, scores] if model.target.kind == "binary" else [scores])
+
+
+def _strongest(
+    model: SavedModel, raw: pd.DataFrame, scores: np.ndarray, predicted: np.ndarray, count: int
+) -> np.ndarray:
+    """The inputs that push each row's score up most, ranks by rows; -1 where no more do.
+
+    An input's push is how far the score falls when it alone takes its typical value. That asks nothing of the
+    learner, and follows a source column through all that was derived from it.
+    """
+    pushes = np.empty((len(model.needs), len(raw)))
+    for place, (name, kind) in enumerate(model.needs.items()):
+        changed = raw.copy(deep=False)
+        changed[name] = drift.typical(model.profiles[name], kind, len(raw))
+        fall = scores - predict(model.predictor, changed)
+        pushes[place] = fall if fall.ndim == 1 else fall[np.arange(len(raw)), predicted]
+    order = np.argsort(-pushes.round(12), axis=0, kind="stable")[:count]
+    return np.where(np.take_along_axis(pushes, order, axis=0) > LEAST_PUSH, order, -1)

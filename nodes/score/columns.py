@@ -1,0 +1,38 @@
+"""The columns that scoring writes. Exported code writes the same ones."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from nodes.faults import Fault, listed
+from nodes.score.saved import SavedModel
+
+WARNING, POINTS = "_WARN_", "SCORECARD_POINTS"
+
+
+@dataclass(frozen=True)
+class Headings:
+    """Enterprise Miner's names for the results, which exported code shares."""
+
+    scores: dict[str, int]  # each with its position in the target's levels; the event comes first
+    predicted: str
+    decision: str
+    expected: str
+
+    @classmethod
+    def of(cls, model: SavedModel) -> "Headings":
+        name, levels = model.target.name, list(enumerate(model.target.levels or [""]))
+        scores = {f"P_{name}{level}": place for place, level in levels[:: -1 if model.target.kind == "binary" else 1]}
+        cost = model.decision.get("matrix", {}).get("unit") == "cost"
+        return cls(scores, f"I_{name}", f"D_{name}", f"{'EL' if cost else 'EP'}_{name}")
+
+
+def passed_on(model: SavedModel, keep: Sequence[str]) -> list[str]:
+    """The ids and the kept columns, once each, and spelt as the model spells those that it knows."""
+    known = {name.casefold(): name for name in (*model.ids, *model.needs, *model.target_needs)}
+    return list(dict.fromkeys([*model.ids, *(known.get(name.casefold(), name) for name in keep)]))
+
+
+def refuse_clashes(kept: Iterable[str], results: Iterable[str]) -> None:
+    taken = {name.casefold() for name in results}
+    if both := [name for name in kept if name.casefold() in taken]:
+        raise Fault(f"cannot keep {listed(both)}: scoring writes a column of that name. Rename it first.", "keep")

@@ -1,0 +1,204 @@
+"""What scoring finds out about new data: gaps, unseen levels, drift, and the fit where the target is known."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from nodes.assess.evaluation import measure
+from nodes.context import Context
+from nodes.expression import assign
+from nodes.faults import Fault, listed
+from nodes.labels import PLAIN_NUMBER, label
+from nodes.read.numbers import MARKS
+from nodes.score import drift
+from nodes.score.saved import SavedModel
+from nodes.stats.cases import Cases
+from nodes.table import Target
+from nodes.target import encode
+from nodes.values import Values, coded, values_of
+
+MOST_JUDGED = 1_000_000  # rows kept for the fit statistics, so that memory has a bound
+EXAMPLES = 3
+MOVED = "Check the units and codes; if the change is real, train again."
+SCORE_ALONE = "No input has moved, so the data may include the training rows, which a model scores more sharply."
+FIGURES = (
+    "roc_auc pr_auc ks brier log_loss event_rate mean_probability misclassification precision recall specificity f1 "
+    "lift_10 rmse mae r2 bias"
+)
+
+
+@dataclass(frozen=True)
+class Strangers:
+    """Rows with a label that training never saw, and the first few such labels in sorted order."""
+
+    rows: int = 0
+    examples: tuple[str, ...] = ()
+
+    @classmethod
+    def among(cls, values: Values) -> "Strangers":
+        codes, distinct = coded(values)
+        return cls(len(codes), tuple(sorted(map(label, distinct[np.unique(codes)].tolist()))[:EXAMPLES]))
+
+    def __add__(self, other: "Strangers") -> "Strangers":
+        return Strangers(self.rows + other.rows, tuple(sorted({*self.examples, *other.examples})[:EXAMPLES]))
+
+    def __str__(self) -> str:
+        return ", ".join(f'"{example}"' for example in self.examples)
+
+
+@dataclass(eq=False)
+class Sighting:
+    """What one chunk showed."""
+
+    counts: list[np.ndarray]  # in the bins of each score, and then of each input
+    unseen: dict[str, Strangers]
+    unmatched: Strangers = Strangers()  # in the target
+    respelt: Strangers = Strangers()  # likewise, but recognised
+    judged: list[np.ndarray] = field(default_factory=list)  # lot, actual, score and prediction of rows with a target
+    trouble: str | None = None  # why the target could not be worked out
+
+
+def sight(
+    model: SavedModel, chunk: pd.DataFrame, scores: np.ndarray, predicted: np.ndarray
+) -> tuple[Sighting, np.ndarray]:
+    """What a chunk shows, and for each of its rows 1 if an input is missing plus 2 if a level is unseen."""
+    found = Sighting(list(map(drift.counts, model.score_profiles, np.atleast_2d(scores.T))), {})
+    gaps, strangers = np.zeros((2, len(chunk)), bool)
+    for name, profile in model.profiles.items():
+        values = values_of(chunk, name)
+        found.counts.append(drift.counts(profile, values))
+        gaps |= pd.isna(values)
+        if "levels" in profile and (strange := drift.positions(profile, values) == -1).any():
+            found.unseen[name] = Strangers.among(values[strange])
+            strangers |= strange
+    if all(name in chunk for name in model.target_needs):
+        try:
+            actual = _actual(model, chunk)
+        except Fault as fault:  # scores do not need the target, so they must not fail for it
+            found.trouble = str(fault)
+        else:
+            y = encode(model.target, actual)
+            known = y >= 0 if model.target.levels else ~np.isnan(y)
+            found.unmatched = Strangers.among(_only(actual[~known], lambda text: text not in MARKS))
+            if model.target.levels:
+                found.respelt = Strangers.among(_only(actual[known], partial(_respelt, model.target)))
+            lots = pd.util.hash_array(chunk.index.to_numpy()).astype(np.uint32)
+            found.judged = [each[known] for each in (lots, y, scores, predicted)]
+    return found, gaps + 2 * strangers
+
+
+def _only(values: Values, wanted: Callable[[str], bool]) -> Values:
+    """The values that are present and whose label is wanted."""
+    codes, distinct = coded(values)
+    used = np.flatnonzero(np.bincount(codes + np.intp(1))[1:])
+    return values[np.isin(codes, [code for code in used if wanted(label(distinct[code]))])]
+
+
+def _labels(target: Target) -> tuple[str, ...]:
+    return (*target.rest, target.levels[1]) if target.rest else target.levels
+
+
+def _respelt(target: Target, text: str) -> bool:
+    """1.0 for 1 is not worth a word."""
+    return text not in _labels(target) and not PLAIN_NUMBER.fullmatch(text)
+
+
+def _actual(model: SavedModel, chunk: pd.DataFrame) -> Values:
+    frame = chunk[list(model.target_needs)]
+    for stage in model.target_recipe:
+        frame = assign(frame, stage)
+    return values_of(frame, model.target.name)
+
+
+class Monitor:
+    """Adds up the chunks' sightings. Its findings do not depend on where the chunks were cut."""
+
+    def __init__(self, model: SavedModel) -> None:
+        self.model, self.profiles = model, [*model.score_profiles, *model.profiles.values()]
+        self.total = Sighting([np.zeros(len(profile["counts"]), np.int64) for profile in self.profiles], {})
+        self.judged: list[list[np.ndarray]] = []
+        self.labelled, self.held, self.halvings = 0, 0, 0
+
+    @property
+    def rows(self) -> int:
+        return int(self.total.counts[0].sum())
+
+    def add(self, found: Sighting) -> None:
+        total = self.total
+        total.counts = list(map(np.add, total.counts, found.counts))
+        total.unseen |= {name: total.unseen.get(name, Strangers()) + each for name, each in found.unseen.items()}
+        total.unmatched += found.unmatched
+        total.respelt += found.respelt
+        total.trouble = total.trouble or found.trouble
+        if found.judged:
+            self.labelled += len(found.judged[0])
+            self.judged.append(self._drawn(found.judged))
+            self.held += len(self.judged[-1][0])
+        while self.held > MOST_JUDGED:
+            self.halvings += 1
+            self.judged = [self._drawn(each) for each in self.judged]
+            self.held = sum(len(each[0]) for each in self.judged)
+
+    def _drawn(self, columns: list[np.ndarray]) -> list[np.ndarray]:
+        lucky = columns[0] % 2**self.halvings == 0
+        return [each[lucky] for each in columns]
+
+    def report(self, context: Context) -> None:
+        context.notice(f"Scored {self.rows:,} rows with {self.model.name}.")
+        self._drift(context)
+        for name in filter(self.total.unseen.get, self.model.profiles):
+            unseen = self.total.unseen[name]
+            context.notice(
+                f'"{name}" has a level that training never saw in {unseen.rows:,} rows, such as {unseen}. They have '
+                "U in _WARN_, and count among its other levels, or as its commonest if the model pools none."
+            )
+        self._fit(context)
+
+    def _drift(self, context: Context) -> None:
+        model, rows = self.model, []
+        levels = model.target.levels if model.target.kind == "multiclass" else ()
+        names = [*([f"(score of {level})" for level in levels] or ["(score)"]), *model.profiles]
+        for name, profile, counts in zip(names, self.profiles, self.total.counts, strict=True):
+            index, word = drift.stability(np.array(profile["counts"]), counts)
+            unseen = self.total.unseen.get(name, Strangers()).rows
+            rows.append({"column": name, "psi": index, "drift": word, "missing": counts[-1], "unseen": unseen})
+        context.show("Drift", rows)
+        if large := sorted((row for row in rows if row["drift"] == "large"), key=lambda row: -row["psi"]):
+            named = listed(f"{row['column']} ({row['psi']:.2f})" for row in large)
+            inputs_moved = any(row["drift"] in ("moderate", "large") for row in rows[len(model.score_profiles) :])
+            context.notice(
+                f"Large drift from the training data, with a population stability index of {drift.LARGE} or more: "
+                f"{named}. {MOVED if inputs_moved else SCORE_ALONE}",
+                urgent=inputs_moved,
+            )
+
+    def _fit(self, context: Context) -> None:
+        target = self.model.target
+        if self.total.trouble:
+            context.notice(f"No fit statistics, since the target cannot be worked out: {self.total.trouble}", True)
+            return
+        known = listed(f'"{level}"' for level in _labels(target)) or "numbers"
+        left_out = "the fit statistics leave those rows out" if self.held else "there are no fit statistics"
+        for odd, urgent, outcome in [
+            (self.total.unmatched, True, f"The scores are not affected, but {left_out}."),
+            (self.total.respelt, False, "Only the spelling differs, so the fit statistics take them as the same."),
+        ]:
+            if odd.rows:
+                context.notice(
+                    f'The labels of "{target.name}" do not match the model\'s in {odd.rows:,} of {self.rows:,} rows: '
+                    f"the data has {odd}, and the model knows {known}. {outcome}",
+                    urgent,
+                )
+        if not self.held:
+            return
+        if self.held < self.labelled:
+            context.notice(f"The fit statistics are of {self.held:,} rows drawn at random from {self.labelled:,}.")
+        _, y, scores, predicted = map(np.concatenate, zip(*self.judged, strict=True))
+        ones = np.ones(len(y))
+        cases = Cases(Target(target.name, target.kind, target.levels), y, ones, ones)
+        measured = measure(cases, scores, predicted)
+        figures = {name: measured[name] for name in FIGURES.split() if name in measured.figures}
+        context.show("Fit statistics", [{"rows": len(y)} | figures])

@@ -1,0 +1,24 @@
+import pandas as pd
+
+from nodes.base import Node, option
+from nodes.context import Context
+from nodes.read.options import Reading
+from nodes.score.chunks import scored
+from nodes.score.saved import SavedModel
+
+
+class Score(Reading, Node):
+    """Scores new data with the model above, or with the champion of an `assess`, as the `score` command does.
+
+    It shows how far the data has drifted from training, and the fit statistics if the data has the target.
+    """
+
+    takes = "model"
+    gives = "nothing"
+
+    file: str = option("scores.csv", "A file name ending in .csv or .parquet.", pattern=r"^[^/\\:]+\.(csv|parquet)$")
+    keep: list[str] = option([], "Columns of the new data to write beside its ids.")
+    reasons: int = option(0, "For each row, name this many inputs that pushed its score up most.", ge=0)
+
+    def run(self, context: Context, model: SavedModel) -> None:
+        context.write(self.file, pd.concat(scored(model, self, context, self.keep, self.reasons), ignore_index=True))

@@ -1,0 +1,1 @@
+"""Arithmetic that nodes share. Nothing here knows of a node."""

@@ -1,0 +1,161 @@
+"""Inputs as numbers that a learner can take, whatever gaps and text they hold.
+
+Rare levels are pooled. A level that training never saw counts as the pool, or else as the commonest level.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nodes.expression import Expression, column, evaluate
+from nodes.faults import Fault
+from nodes.table import Table, Target
+from nodes.values import coded
+
+MOST_LEVELS = 64
+FEWEST_ROWS = 5
+EXACT_CELLS = 4_000_000  # a larger matrix is kept in single precision
+CELLS_AT_ONCE = 4_000_000
+MISSING, OTHER = "(missing)", "(other)"
+
+
+@dataclass(frozen=True)
+class Term:
+    input: str
+    label: str
+    expression: Expression
+    levels: tuple[str, ...] = ()  # for a ranked category, the level at each rank
+    centre: float = 0.0
+    scale: float = 1.0
+
+    @property
+    def standardised(self) -> Expression:
+        return ["divide", ["subtract", self.expression, self.centre], self.scale]
+
+
+@dataclass(frozen=True)
+class Levels:
+    """A category's values sorted into slots, the commonest first."""
+
+    name: str
+    keys: list[Any]
+    slots: list[int]  # of each key
+    other: int
+    missing: int
+    labels: list[str]  # of each slot
+    rows: np.ndarray  # each training row's slot
+
+    def lookup(self, values: list[float]) -> Expression:
+        """An expression that gives each slot its value."""
+        other = values[self.other]
+        listed = {key: values[slot] for key, slot in zip(self.keys, self.slots, strict=True) if values[slot] != other}
+        return ["lookup", column(self.name), list(listed), list(listed.values()), other, values[self.missing]]
+
+
+def levels_of(train: Table, name: str) -> Levels:
+    codes, distinct = coded(train[name])
+    codes = codes.astype(np.intp) + 1
+    counts = np.bincount(codes[train.real], minlength=len(distinct) + 1)
+    order = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
+    kept = order[: max(np.sum(counts[order] >= FEWEST_ROWS), 1)]
+    pooled = counts.sum() - counts[kept].sum() >= FEWEST_ROWS
+    other = len(kept) if pooled else 0
+    slot = np.full(len(counts), other)
+    slot[kept] = np.arange(len(kept))
+    values = [None, *distinct.tolist()]
+    labels = [
+        MISSING if not code else f"{values[code]:.15g}" if distinct.dtype == float else values[code] for code in kept
+    ]
+    keys = [code for code in kept if code]
+    return Levels(
+        name,
+        [values[code] for code in keys],
+        slot[keys].tolist(),
+        other,
+        slot[0],
+        labels + [OTHER] * int(pooled),
+        slot[codes],
+    )
+
+
+def _inputs(train: Table) -> list[str]:
+    if not train.inputs:
+        raise Fault("no input is left for the model. Reject fewer columns, or loosen the nodes above that drop them.")
+    return train.inputs
+
+
+def ranked_terms(train: Table, answer: np.ndarray) -> list[Term]:
+    """For trees: numbers with their gaps, and each category as the rank of its levels by their mean answer."""
+    terms = []
+    for name in _inputs(train):
+        if train.is_category(name):
+            levels = levels_of(train, name)
+            count = len(levels.labels)
+            means = (np.bincount(levels.rows, answer, count) + answer.mean()) / (
+                np.bincount(levels.rows, None, count) + 1
+            )
+            order = np.argsort(means, kind="stable")
+            ranks = np.argsort(order).astype(float).tolist()
+            terms.append(Term(name, name, levels.lookup(ranks), tuple(levels.labels[slot] for slot in order)))
+        elif np.isnan(middle := train[name].mean()):
+            terms.append(Term(name, name, column(name)))
+        else:  # training cannot say which way a gap should go, so it goes with the mean
+            terms.append(Term(name, name, ["fill", column(name), float(middle)]))
+    return terms
+
+
+def linear_terms(train: Table, every_level: bool = True) -> list[Term]:
+    """For the rest: numbers filled with their mean and flagged, and a 0/1 term for each level but perhaps the first."""
+    terms = []
+    for name in _inputs(train):
+        if train.is_category(name):
+            levels = levels_of(train, name)
+            count = len(levels.labels)
+            shares = np.bincount(levels.rows, None, count) / len(train)
+            terms += [
+                Term(
+                    name,
+                    f"{name} = {levels.labels[slot]}",
+                    levels.lookup(np.eye(count)[slot].tolist()),
+                    centre=shares[slot],
+                )
+                for slot in range(0 if every_level and count > 1 else 1, count)
+            ]
+            continue
+        gaps = np.isnan(train[name])
+        known = train[name][~gaps] if gaps.any() else train[name]
+        if len(known) and np.ptp(known):
+            mean = float(known.mean())
+            scale = 1.0 if train.columns[name].level == "binary" and np.ptp(known) == 1 else float(known.std())
+            terms.append(Term(name, name, ["fill", column(name), mean], centre=mean, scale=scale))
+        if gaps.any() and len(known):
+            terms.append(Term(name, f"{name} = {MISSING}", ["missing", column(name)], centre=float(gaps.mean())))
+    return terms
+
+
+def standardised(terms: list[Term], table: Table, dtype: type | None = None) -> np.ndarray:
+    """The terms centred and scaled, after a first column of ones."""
+    dtype = dtype or (np.float64 if len(table) * len(terms) <= EXACT_CELLS else np.float32)
+    return matrix([1.0, *(term.standardised for term in terms)], table.frame, dtype)
+
+
+def unstandardised(terms: list[Term], weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Weights on `standardised` columns, as weights and biases on the terms as they are."""
+    plain = weights[1:].astype(float) / np.array([term.scale for term in terms])[:, None]
+    return plain, weights[0] - np.array([term.centre for term in terms]) @ plain
+
+
+def matrix(design: Sequence[Expression], frame: pd.DataFrame, dtype: type = np.float64) -> np.ndarray:
+    """The design's values, rows by inputs, stored column by column."""
+    x: np.ndarray = np.empty((len(frame), len(design)), dtype, order="F")
+    for index, expression in enumerate(design):
+        x[:, index] = evaluate(expression, frame)
+    return x
+
+
+def answers_of(target: Target, y: np.ndarray) -> np.ndarray:
+    """The target as rows by outputs: 0/1 for the event, 0/1 for each level, or the value."""
+    return np.eye(len(target.levels))[y] if target.kind == "multiclass" else y.astype(float)[:, None]

@@ -1,0 +1,20 @@
+"""Link functions: between a model's margins and its probabilities."""
+
+import numpy as np
+
+FLOOR = 1e-4
+
+
+def log_odds(probabilities: np.ndarray) -> np.ndarray:
+    p = np.clip(probabilities, FLOOR, 1 - FLOOR)
+    return np.log(p / (1 - p)) if p.shape[1] == 1 else np.log(p)
+
+
+def linked(margins: np.ndarray, link: str) -> np.ndarray:
+    """Margins as probabilities or values, still rows by outputs."""
+    if link == "logistic":
+        return 1 / (1 + np.exp(-np.clip(margins, -60, 60)))
+    if link == "softmax":
+        raised = np.exp(margins - margins.max(axis=1, keepdims=True))
+        return raised / raised.sum(axis=1, keepdims=True)
+    return margins

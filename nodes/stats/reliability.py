@@ -1,0 +1,44 @@
+"""How far probabilities can be taken at their word."""
+
+import numpy as np
+
+from nodes.stats.cases import Cases
+
+BINS = 4096
+
+
+def calibration_line(log_odds: np.ndarray, cases: Cases) -> dict[str, float]:
+    """The slope of a logistic regression on the log odds, and its intercept when the slope is held at 1.
+
+    Rows of one class whose log odds all but agree are merged first, so the fit takes the same time for any row count.
+    """
+    low, span = log_odds.min(), np.ptp(log_odds)
+    cell = ((log_odds - low) * ((BINS - 1) / (span or 1))).astype(np.intp) * 2 + cases.label
+    weight = np.bincount(cell, cases.weight)
+    filled = np.flatnonzero(weight)
+    x, y, weight = np.bincount(cell, cases.weight * log_odds)[filled] / weight[filled], filled % 2, weight[filled]
+    events, others, ones = x[y == 1], x[y == 0], np.ones_like(x)
+    slope = intercept = np.nan
+    if len(events) and len(others):
+        intercept = _logistic(ones[None], x, y, weight)[0]
+        if events.min() < others.max() - 1e-9 and others.min() < events.max() - 1e-9:  # or else it has no bound
+            slope = _logistic(np.stack([ones, x - x.mean()]), 0 * x, y, weight)[1]
+    return {"calibration_slope": slope, "calibration_intercept": intercept}
+
+
+def _logistic(x: np.ndarray, offset: np.ndarray, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Newton's method, going half way back after a step that made things worse."""
+    fitted, step, least = np.zeros(len(x)), np.zeros(len(x)), np.inf
+    for _ in range(200):
+        margin = np.clip((fitted + step) @ x + offset, -700, 700)
+        against = np.exp(-margin)
+        loss = weight @ (np.log1p(against) + margin * (1 - y))
+        if loss > least * (1 + 1e-12):
+            step /= 2
+            continue
+        fitted, least, p = fitted + step, loss, 1 / (1 + against)
+        step = np.linalg.lstsq((x * (weight * p * (against * p))) @ x.T, x @ (weight * (y - p)))[0]
+        if np.abs(step).max() < 1e-5:
+            return fitted + step
+        step *= min(1, max(5, np.abs(fitted).max()) / np.abs(step).max())
+    return fitted * np.nan

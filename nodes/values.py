@@ -1,0 +1,37 @@
+"""A column's values: numbers, text or dates."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+Storage = Literal["number", "text", "date"]
+Values: TypeAlias = Any  # float64 or datetime64 array, pd.Categorical of text, or a lone value
+
+
+def values_of(frame: pd.DataFrame, name: str) -> Values:
+    series = frame[name]
+    return series.array if isinstance(series.dtype, pd.CategoricalDtype) else series.to_numpy()
+
+
+def coded(x: Values) -> tuple[np.ndarray, pd.Index]:
+    """Each row's position among the distinct values (-1 where missing), and those values."""
+    if isinstance(x, pd.Categorical):
+        return x.codes, x.categories
+    codes, distinct = pd.factorize(x)
+    return codes, pd.Index(distinct)
+
+
+def pick(codes: np.ndarray, choices: Sequence[Any], text: bool = False) -> Values:
+    """choices[codes], as text if the choices are text."""
+    if not (text or any(isinstance(choice, str) for choice in choices)):
+        return np.array(choices, dtype=float).take(codes)
+    levels = pd.Categorical(pd.array(choices, dtype="str"))
+    return pd.Categorical.from_codes(levels.codes.take(codes), dtype=levels.dtype, validate=False)
+
+
+def storage(values: Values) -> Storage:
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return "text"
+    return "date" if values.dtype.kind == "M" else "number"

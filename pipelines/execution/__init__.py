@@ -1,0 +1,1 @@
+"""From steps to tasks, and running those: the scheduler, executors and the cache."""

@@ -1,0 +1,40 @@
+"""All that a run found, before any of it is written."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from nodes.assess.assessment import Assessment
+from nodes.context import Notice
+from nodes.model.fitted import Entrant
+from nodes.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class StepOutcome:
+    """One run of one node."""
+
+    name: str  # the node's id, then what varied on its way
+    id: str
+    type: str
+    method: str | None
+    parents: list[str]  # names, in the order in which the steps ran: a partition stands where it acted
+    options: dict[str, Any]  # those that differ from the defaults
+    notices: list[Notice]
+    tables: dict[str, pd.DataFrame]
+    files: dict[str, pd.DataFrame]
+    counts: pd.DataFrame | None  # partition, level, rows; for a node that outputs a table
+    seconds: float
+    model: str | None = None  # the name under which its model is assessed, if it is
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    name: str
+    language: str
+    steps: list[StepOutcome]  # parents before children
+    table: Table | None  # the real rows that the models share, in the order of `Fitted.origin`, as partitioned
+    entrants: list[Entrant]
+    assessment: Assessment | None  # None for a flow with no model
+    record: dict[str, Any]  # flow, seed, data (file to SHA-256), versions: what is needed to repeat the run

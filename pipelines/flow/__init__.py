@@ -1,0 +1,1 @@
+"""Reading, checking and writing flows, and the reference of their nodes."""

@@ -1,0 +1,170 @@
+"""The graph that a flow draws, checked as a whole so that all its faults are told at once."""
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any, Literal
+
+import networkx as nx
+
+from nodes.base import Fixed, Learning, Node, Observing, Options, option
+from nodes.faults import Fault, find, unknown
+from nodes.registry import TYPES, node_class
+from pipelines.flow.reader import Flow
+from pipelines.flow.variants import Faults, Variant, each, validated, variants
+
+MOST_NODES = 200
+NEEDS_FLAG = "this is code from outside minerflow. If you trust it, add --allow-code (in Python, allow_code=True)."
+
+
+class Settings(Options):
+    name: str = option("flow", "Names the results folder. Default: the file's name.", pattern=r"^[^./\\][^/\\]*$")
+    seed: int = option(12345, "Seeds every node.", ge=0, lt=2**31 - 1)
+    language: Literal["en", "ko"] = option("en", "The language of the report's own words.")
+
+
+@dataclass(frozen=True, eq=False)
+class Drawn:
+    """A node as the flow draws it."""
+
+    id: str
+    kind: type[Node]
+    type: str
+    variants: list[Variant]
+    parents: list[str]
+    position: int
+
+    @property
+    def is_foreign(self) -> bool:
+        return self.type not in TYPES
+
+
+class Findings(list[Fault]):
+    """Gathers faults, each led by its place."""
+
+    def __init__(self, flow: Flow) -> None:
+        self.flow = flow
+
+    def add(self, node: str, message: object, option: str | None = None) -> None:
+        self.append(Fault(self.flow.at(node, message, option)))
+
+    @contextmanager
+    def about(self, node: str, more: str = "") -> Iterator[None]:
+        try:
+            yield
+        except Fault as fault:
+            for one in each(fault):
+                self.add(node, f"{one} {more}".strip(), one.option)
+
+    def stop_if_any(self) -> None:
+        if self:
+            raise Faults(*sorted(self, key=_line))
+
+
+def _line(fault: Fault) -> int:
+    place = re.match(r"[^:]*:(\d+):", str(fault))
+    return int(place[1]) if place else 0
+
+
+def settings_of(flow: Flow, findings: Findings) -> Settings:
+    try:
+        return validated(Settings, {key: value for key, value in flow.content.items() if key != "nodes"})
+    except Fault as fault:
+        findings += (Fault(f"{flow.place(one.option or '')}: {one}") for one in each(fault))
+        return Settings()
+
+
+def draw(flow: Flow, findings: Findings, allow_code: bool) -> list[Drawn]:
+    """The nodes that could be made out, parents first. One with faulty options has no variants."""
+    entries = flow.content["nodes"]
+    if len(entries) > MOST_NODES:
+        raise Fault(f"{flow.place('nodes')}: {len(entries):,} nodes are over the limit of {MOST_NODES}. Use `vary:`.")
+    if allow_code and str(flow.folder) not in sys.path:
+        sys.path.append(str(flow.folder))
+    drawn: dict[str, Drawn] = {}
+    for name, entry in entries.items():
+        with findings.about(name):
+            type_, kind = _kind(entry, allow_code)
+            parents = _stated(entry) if entry.get("from") else _implied(type_, kind, list(drawn.values()))
+            drawn[name] = node = Drawn(name, kind, type_, [], parents, len(drawn))
+            made = variants(flow, name, kind)
+            if not allow_code and any(isinstance(getattr(one, "estimator", None), str) for _, one in made):
+                raise Fault(NEEDS_FLAG, "estimator")
+            node.variants.extend(made)
+    whole = len(drawn) == len(entries)
+    if (models := _implied("assess", node_class("assess"), list(drawn.values()))) and not _of_type("assess", drawn):
+        name = "assess" + "_" * max(len(name) - 5 if name.startswith("assess") else 0 for name in entries)
+        drawn[name] = Drawn(name, node_class("assess"), "assess", [((), node_class("assess")())], models, len(drawn))
+
+    graph = nx.DiGraph([(parent, node.id) for node in drawn.values() for parent in node.parents if parent in drawn])
+    graph.add_nodes_from(drawn)
+    if not nx.is_directed_acyclic_graph(graph):
+        circle = [parent for parent, _ in nx.find_cycle(graph)]
+        first = min(circle, key=list(drawn).index)
+        findings.add(first, f"the nodes form a cycle: {' > '.join([*circle, circle[0]])}. Change a `from:`.", "from")
+        return []
+    for node in drawn.values():
+        with findings.about(node.id):
+            for parent in node.parents:
+                if parent not in entries:
+                    raise Fault(unknown("parent", parent, entries.keys() - {node.id}), "from")
+            if whole and all(parent in drawn for parent in node.parents):
+                _check_wiring(node, drawn)
+    return [drawn[name] for name in nx.lexicographical_topological_sort(graph, lambda name: drawn[name].position)]
+
+
+def _kind(entry: Any, allow_code: bool) -> tuple[str, type[Node]]:
+    if not isinstance(entry, dict) or not entry.get("type"):
+        raise Fault(
+            "it needs a type, like `{type: impute}`, with a space after the colon. `minerflow nodes` lists them."
+        )
+    kind = entry["type"]
+    if isinstance(kind, str) and ":" not in kind:
+        name = find(kind, TYPES, "node type", "type")
+        return name, node_class(name)
+    if isinstance(kind, str):
+        if not allow_code:
+            raise Fault(NEEDS_FLAG, "type")
+        try:
+            kind = resolve_name(kind)
+        except (ImportError, AttributeError, ValueError) as error:
+            raise Fault(f"cannot load {kind}: {error}. Put the module beside the flow.", "type") from error
+    if not (isinstance(kind, type) and issubclass(kind, Fixed | Learning | Observing)):
+        raise Fault("a type is a name, or a subclass of Fixed, Learning, Sampling or Observing.", "type")
+    return f"{kind.__module__}:{kind.__name__}", kind
+
+
+def _stated(entry: dict[str, Any]) -> list[str]:
+    return list(dict.fromkeys(map(str, entry["from"] if isinstance(entry["from"], list) else [entry["from"]])))
+
+
+def _of_type(type_: str, drawn: dict[str, Drawn]) -> list[Drawn]:
+    return [node for node in drawn.values() if node.type == type_]
+
+
+def _implied(type_: str, kind: type[Node], above: list[Drawn]) -> list[str]:
+    """The parents of a node with no `from:`."""
+    if kind.takes in ("nothing", "table", "tables"):
+        return [node.id for node in above if node.kind.gives == "table" and kind.takes != "nothing"][-1:]
+    if kind.gives == "nothing" and (judges := [node.id for node in above if node.kind.gives == "comparison"]):
+        return judges
+    peers = [node for node in above if node.type != type_ and node.kind.gives == "model"]
+    decided = {parent for node in peers if node.kind.takes == "model" for parent in node.parents}
+    return [node.id for node in peers if node.id not in decided]
+
+
+def _check_wiring(node: Drawn, drawn: dict[str, Drawn]) -> None:
+    takes = node.kind.takes.removesuffix("s")
+    if takes == "nothing" and node.parents:
+        raise Fault(f"a {node.type} has no parent. Remove `from:`.", "from")
+    if takes != "nothing" and not node.parents:
+        above = "a source" if takes == "table" else "a model"
+        raise Fault(f"no node above it gives a {takes}. Put {above} above it, or name one under `from:`.")
+    for parent in map(drawn.__getitem__, node.parents):
+        if parent.kind.gives != takes and (parent.kind.gives, node.kind.gives) != ("comparison", "nothing"):
+            raise Fault(f'it takes a {takes}, and "{parent.id}" gives none. Name another parent.', "from")
+    if node.type == "assess" and (node is not _of_type("assess", drawn)[0] or len(node.variants) > 1):
+        raise Fault("a flow has one comparison. Keep one `assess` node, without `vary:`.")

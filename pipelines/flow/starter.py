@@ -1,0 +1,104 @@
+"""A first flow that suits a table, for `init`."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from textwrap import wrap
+from typing import Any
+
+import numpy as np
+import yaml
+
+from nodes.context import Context
+from nodes.faults import Fault, listed
+from nodes.read.source import Source
+from nodes.sample.groups import masks
+from nodes.sample.partition import Partition
+from nodes.table import Table
+
+FEW = 100  # with fewer rows than this in a class, or ten times this in all, one split is too noisy to compare on
+RARE = 4  # the imbalance ratio from which remedies are worth a trial
+WIDTH = 110
+
+
+def starter_flow(data: str | Path, target: str, folder: str | Path, **reading_options: Any) -> str:
+    """The text of a flow that is to be saved in `folder`."""
+    context = Context()
+    table = Source(path=str(data), target=target, **reading_options).run(context)
+    if hiding := masks(table):
+        context = Context()
+        table = Source(path=str(data), target=target, reject=hiding, **reading_options).run(context)
+        context.notice(f"{listed(hiding)} is rejected, since it alone tells apart what look like copies of one record.")
+    if not table.inputs:
+        raise Fault(f"no column of {Path(data).name} can be an input. {context.notices[-1].text}")
+    source = {"type": "source", "path": _path(Path(data), Path(folder)), **reading_options, "target": table.goal.name}
+    if table.goal.kind == "binary":
+        source["event"] = table.goal.levels[1]
+    if ids := table.with_role("id"):
+        source["id"] = ids
+    if hiding:
+        source["reject"] = hiding
+    split, about_split = _split(table)
+    try:
+        _try(Partition(**split), table, context)
+    except Fault:
+        # A few coded inputs have too few patterns to split by. Any other fault is raised again here.
+        _try(Partition(**split), table.but(independent=True), context)
+        source["duplicates"] = "independent"
+
+    lines = [
+        *_comment(f"A first flow for {Path(data).name}. `minerflow nodes` lists every node and option."),
+        f"name: {_yaml(Path(data).name.split('.')[0].strip() or 'flow')}",
+        "nodes:",
+        *_comment(f"{len(table):,} rows and {len(table.inputs):,} inputs.", "  "),
+        *(line for notice in context.notices for line in _comment(notice.text, "  ")),
+        "  data:",
+        *(f"    {key}: {_yaml(value)}" for key, value in source.items()),
+    ]
+    for name, about, node in [("split", about_split, {"type": "partition", **split}), *_modelling(table)]:
+        lines += [*_comment(about, "  "), f"  {name + ':':10} {_yaml(node)}"]
+    return "\n".join(lines) + "\n"
+
+
+def _split(table: Table) -> tuple[dict[str, Any], str]:
+    fewest = np.bincount(table.y).min() if table.goal.kind == "binary" else len(table)
+    if fewest < FEW or len(table) < 10 * FEW:
+        folds = int(np.clip(fewest // 2, 2, 5))
+        return {"folds": folds}, "The table is small, so models are compared by cross-validation."
+    return {"train": 0.6, "validation": 0.2, "test": 0.2}, "Validation rows pick the champion, and test rows check it."
+
+
+def _try(partition: Partition, table: Table, context: Context) -> None:
+    parted = partition.run(context, table)
+    for fold in range(partition.folds or 0):
+        partition.fold(parted, context.seed, 0, fold)
+
+
+def _modelling(table: Table) -> list[tuple[str, str, dict[str, Any]]]:
+    """Each further node's name, comment and options."""
+    nodes: list[tuple[str, str, dict[str, Any]]] = [("look", "", {"type": "explore"})]
+    if table.frame[table.inputs].isna().any(axis=None):
+        nodes.append(("impute", "Fill the gaps, and flag where they were.", {"type": "impute"}))
+    if table.intervals:
+        nodes.append(("normalize", "Tame skewed inputs.", {"type": "transform", "method": "max_normal"}))
+    if table.goal.kind == "binary" and (share := table.y.mean()) <= 1 / (1 + RARE):
+        about = f"{share:.1%} of the rows are events. Compare leaving them so with copying them; smote is a third way."
+        nodes.append(("balance", about, {"type": "oversample", "vary": {"method": ["none", "random"]}}))
+    learners = {"type": "model", "vary": {"method": ["regression", "tree", "boosting"]}}
+    return [*nodes, ("learner", "Others are neural and forest.", learners), ("compare", "", {"type": "assess"})]
+
+
+def _path(data: Path, folder: Path) -> str:
+    with suppress(ValueError):  # on Windows, no relative path leads to another drive
+        return Path(os.path.relpath(data.resolve(), folder.resolve())).as_posix()
+    return data.resolve().as_posix()
+
+
+def _yaml(value: Any) -> str:
+    """On one line, in quotes where YAML needs them."""
+    return yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, sort_keys=False, width=2**30)[1:-2]
+
+
+def _comment(text: str, indent: str = "") -> list[str]:
+    printable = "".join(letter if letter.isprintable() else " " for letter in text)
+    return wrap(printable, WIDTH, initial_indent=f"{indent}# ", subsequent_indent=f"{indent}# ")

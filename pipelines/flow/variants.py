@@ -1,0 +1,161 @@
+"""One node's entry in a flow, as nodes with checked options: one for each combination under `vary:`."""
+
+import json
+from collections.abc import Iterator, Mapping
+from itertools import product
+from math import prod
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from nodes.base import Node, Options
+from nodes.faults import Fault, listed, unknown
+from pipelines.flow.reader import COMMAND_LINE, Flow
+
+MOST_VARIANTS = 1000
+WIRING = ("type", "from", "vary")
+Declared = TypeVar("Declared", bound=Options)
+Variant = tuple[tuple[str, ...], Node]  # labels for what varied, and the node
+
+
+class Faults(Fault):
+    """Several faults at once."""
+
+    def __init__(self, *faults: Fault) -> None:
+        super().__init__("\n".join(dict.fromkeys(map(str, faults))))
+        self.faults = faults
+
+
+def each(fault: Fault) -> tuple[Fault, ...]:
+    return fault.faults if isinstance(fault, Faults) else (fault,)
+
+
+def variants(flow: Flow, name: str, kind: type[Node]) -> list[Variant]:
+    entry = flow.content["nodes"][name]
+    fixed, varied = {key: value for key, value in entry.items() if key not in WIRING}, _varied(entry)
+    found, faults, used = list[Variant](), list[Fault](), set[str]()
+    for values in product(*varied.values()):
+        chosen = dict(zip(varied, values, strict=True))
+        given = {key: _located(flow, name, kind, key, value) for key, value in (fixed | chosen).items()}
+        try:
+            node = validated(kind, given)
+            # Beside a varied method, an option goes to the methods that have it.
+            fitting = {key: value for key, value in given.items() if applies(node, key)}
+            node = validated(kind, fitting)
+        except Fault as fault:
+            faults += each(fault)
+            continue
+        used |= fitting.keys()
+        labels = (
+            _label(name, key, dict(node)[key] if key == "method" else chosen[key]) for key in chosen if key in fitting
+        )
+        if (variant := (tuple(labels), node))[0] not in (known for known, _ in found):
+            found.append(variant)
+    if not faults:
+        faults += (
+            misplaced(kind, key) for key, value in (fixed | varied).items() if key not in used and value is not None
+        )
+        files = {(key, path) for _, node in found for key, path in node.named("file")}
+        faults += (_absent(Path(path), key) for key, path in sorted(files) if not Path(path).is_file())
+    if faults:
+        raise Faults(*faults)
+    return found
+
+
+def validated(kind: type[Declared], given: Mapping[str, Any]) -> Declared:
+    """Options from plain values. One with no value counts as left out."""
+    try:
+        return kind.model_validate({key: value for key, value in given.items() if value is not None})
+    except ValidationError as error:
+        by_option: dict[str | None, list[ErrorDetails]] = {}
+        for detail in error.errors():
+            by_option.setdefault(str(detail["loc"][0]) if detail["loc"] else None, []).append(detail)
+        raise Faults(*(Fault(_explained(kind, details), key) for key, details in by_option.items())) from None
+
+
+def given(node: Options, but: str = "") -> dict[str, Any]:
+    """The options that were set, as the node converted them."""
+    return {key: value for key, value in node if key in node.model_fields_set - {but}}
+
+
+def applies(node: Node, key: str) -> bool:
+    methods = node.declared(key)["methods"] if key in type(node).model_fields else []
+    return not methods or getattr(node, "method", None) in methods
+
+
+def misplaced(kind: type[Node], key: str) -> Fault:
+    methods = listed(kind.declared(key)["methods"])
+    return Fault(f"`{key}` applies only where `method` is one of: {methods}. Remove it, or change the method.", key)
+
+
+def shown(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=repr).replace('"', "")
+
+
+def _label(name: str, key: str, value: Any) -> str:
+    return f"{name}={value}" if key == "method" else f"{name}.{key}={' '.join(shown(value).split())}"
+
+
+def _varied(entry: dict[str, Any]) -> dict[str, list[Any]]:
+    varied = entry.get("vary") or {}
+    if not isinstance(varied, dict):
+        raise Fault("`vary` takes options and their lists, like `vary: {method: [tree, neural]}`.", "vary")
+    varied = {key: values if isinstance(values, list) else [values] for key, values in varied.items()}
+    for key, values in varied.items():
+        if key in entry or key in WIRING:
+            raise Fault(f"`{key}` is both set and varied, or cannot vary. Give it once.", key)
+        if not values:
+            raise Fault(f"`vary` lists nothing for `{key}`. Give it at least one value.", key)
+    if (size := prod(map(len, varied.values()))) > MOST_VARIANTS:
+        raise Fault(f"`vary` makes {size:,} combinations, and the limit is {MOST_VARIANTS:,}. Use `tune`.", "vary")
+    return varied
+
+
+def _located(flow: Flow, name: str, kind: type[Node], key: str, value: Any) -> Any:
+    """A file is found from the flow's folder; one typed on the command line, first from where it was typed."""
+    if not (key in kind.model_fields and kind.declared(key)["names"] == "file" and isinstance(value, str)):
+        return value
+    path = Path(value if Path(value).exists() else value.replace("\\", "/")).expanduser()
+    beside = flow.folder / path
+    typed = flow.place("nodes", name, key) == COMMAND_LINE and (path.exists() or not beside.exists())
+    return str((path if typed else beside).absolute())
+
+
+def _absent(path: Path, key: str) -> Fault:
+    if path.parent.is_dir() and not path.exists():
+        names = sorted(file.name for file in path.parent.iterdir() if file.is_file())
+        return Fault(f"in {path.parent}, {unknown('file', path.name, names)}", key)
+    return Fault(f'there is no file "{path}". A path is relative to the flow\'s folder.', key)
+
+
+def _explained(kind: type[Options], details: list[ErrorDetails]) -> str:
+    """Pydantic's complaints about one option, in a sentence. Of a union's, the one that got furthest is told."""
+    detail = max(details, key=lambda each: (each["type"] == "extra_forbidden", len(each["loc"])))
+    trail, value = [str(part) for part in detail["loc"]], detail["input"]
+    if detail["type"] == "value_error":
+        text = str(detail["ctx"]["error"])
+        return (f"`{trail[0]}`: " if trail else "") + text + ("" if text.endswith((".", "?")) else ".")
+    if detail["type"] == "extra_forbidden":
+        owners = [kind] if len(trail) == 1 else _nested(kind.model_fields[trail[0]].annotation)
+        known = [key for owner in owners for key, field in owner.model_fields.items() if not field.exclude]
+        return unknown("option", trail[-1], known + list(WIRING) * (len(trail) == 1 and issubclass(kind, Node)))
+    if detail["type"] == "missing":
+        about = kind.model_fields[trail[0]].description
+        return f"`{trail[-1]}` is missing{f' under `{trail[0]}`' * (len(trail) > 1)}. {about}"
+    if detail["type"] == "literal_error" and isinstance(value, str):
+        return unknown(trail[0], value, detail["ctx"]["expected"].split("'")[1::2])
+    advice = " To try several, put them under `vary:`." if isinstance(value, list) and len(trail) == 1 else ""
+    rule = detail["msg"].split(", unable")[0].replace("Input should", "it should").replace("valid ", "")
+    quoted = f' is "{shown(value)[:80]}"' if kind.model_fields[trail[0]].repr else " is wrong"
+    return f"`{trail[0]}`{quoted}: {rule[0].lower()}{rule[1:]}.{advice}"
+
+
+def _nested(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+        for field in annotation.model_fields.values():
+            yield from _nested(field.annotation)
+    for argument in get_args(annotation):
+        yield from _nested(argument)

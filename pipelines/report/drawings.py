@@ -1,0 +1,129 @@
+"""The flow and a decision tree as boxes. A node has one box however often it ran, so 40 models stay legible."""
+
+from collections import defaultdict
+from textwrap import wrap
+from typing import Any
+
+import pandas as pd
+
+from pipelines.execution.output import StepOutcome
+from pipelines.report.layout import Box, Drawing, drawing, shortened
+from pipelines.report.words import Words, number
+
+VARIANTS, ROOM = 5, 50  # lines of counts in a box, and letters in a line
+SPLITS, DEPTH = 8, 4  # of a tree, in its drawing
+
+
+def by_node(steps: list[StepOutcome]) -> dict[str, list[StepOutcome]]:
+    nodes = defaultdict(list)
+    for step in steps:
+        nodes[step.id].append(step)
+    return dict(nodes)
+
+
+def methods(steps: list[StepOutcome]) -> list[str]:
+    return list(dict.fromkeys(step.method for step in steps if step.method))
+
+
+def caption(runs: list[StepOutcome]) -> str:
+    """A node's type, how often it ran, and by which methods."""
+    kind = runs[0].type + (f" × {len(runs)}" if len(runs) > 1 else "")
+    return " · ".join(filter(None, [kind, ", ".join(methods(runs))]))
+
+
+def flow(steps: list[StepOutcome], champion: str | None, words: Words) -> Drawing:
+    named, nodes = {step.name: step for step in steps}, by_node(steps)
+    depth: dict[str, int] = {}
+    for step in steps:
+        depth[step.name] = 1 + max((depth[parent] for parent in step.parents), default=-1)
+    boxes = {}
+    for index, (node, runs) in enumerate(nodes.items()):
+        lines = [*wrap(caption(runs), 40, max_lines=3, placeholder=" …"), *_counts(runs, named, words)]
+        about = {
+            "anchor": f"node-{index}",
+            "name": node,
+            "champion": any(champion and run.model == champion for run in runs),
+        }
+        layer = max(depth[run.name] for run in runs)
+        boxes[node] = Box(layer, [], shortened(node, ROOM), [shortened(line, ROOM) for line in lines], about)
+    for node, runs in nodes.items():
+        parents = dict.fromkeys(boxes[named[parent].id] for run in runs for parent in run.parents)
+        boxes[node].parents = [parent for parent in parents if parent.layer < boxes[node].layer]
+    if len({box.layer for box in boxes.values()}) == len(boxes):  # a chain is calmer with boxes of one width
+        widest = max(box.size[0] for box in boxes.values())
+        for box in boxes.values():
+            box.least_width = widest
+    return drawing(list(boxes.values()))
+
+
+def class_counts(step: StepOutcome) -> dict[str, dict[str, int]]:
+    """Rows leaving a step, by partition and then by level."""
+    counts = defaultdict[str, dict[str, int]](dict)
+    if step.counts is not None:
+        for partition, level, rows in zip(*(step.counts[key] for key in ("partition", "level", "rows")), strict=True):
+            counts[partition][level] = int(rows)
+    return dict(counts)
+
+
+def count_table(step: StepOutcome) -> dict[str, list[Any]]:
+    counts = class_counts(step)
+    levels = list(dict.fromkeys(level for side in counts.values() for level in side))
+    table: dict[str, list[Any]] = {"level": levels} if levels[1:] else {}
+    return table | {side: [rows.get(level, 0) for level in levels] for side, rows in counts.items()}
+
+
+def _counts(runs: list[StepOutcome], named: dict[str, StepOutcome], words: Words) -> list[str]:
+    """A line for each partition whose counts the node changed, and for each way in which it did."""
+    lines: dict[tuple[str, str], str] = {}
+    for run in runs:
+        before = class_counts(named[run.parents[0]]) if run.parents else {}
+        for partition, levels in class_counts(run).items():
+            if levels != before.get(partition):
+                label = words("rows") if partition == "all" else words.term(partition)
+                if len(methods(runs)) > 1 and partition == "train":
+                    label = run.method or label
+                lines[label, _levels(levels, words)] = ""
+    texts = [f"{label}  {levels}" for label, levels in lines]
+    return (
+        texts if len(texts) <= VARIANTS else [*texts[:VARIANTS], words("and {count} more", count=len(texts) - VARIANTS)]
+    )
+
+
+def _levels(levels: dict[str, int], words: Words) -> str:
+    if len(levels) == 1 or len(levels) > 3:
+        spread = words(" in {count} levels", count=len(levels)) if len(levels) > 1 else ""
+        return f"{sum(levels.values()):,}{spread}"
+    return " · ".join(f"{shortened(level, 10)}: {rows:,}" for level, rows in levels.items())
+
+
+def tree(table: pd.DataFrame, words: Words) -> Drawing:
+    """The top of a tree: the splits with the most rows, as many as fit a page. `rules` has every leaf."""
+    nodes, children = table.to_dict("records"), defaultdict(list)
+    for node in nodes[1:]:
+        children[node["parent"]].append(node)
+    low, high = table["score"].min(), table["score"].max()
+
+    def box(node: dict[str, Any], parent: Box | None) -> Box:
+        rule = str(node["rule"]) if parent else words("all rows")
+        score = f"{shortened(node.get('level', ''), 12)} {number(node['score'])}".strip()
+        lines = [f"{score} · " + words("{count:,} rows", count=node["rows"])]
+        shade = round((node["score"] - low) / (high - low or 1), 2)
+        about = {"name": rule, "node": node, "shade": shade, "cut": not node["leaf"]}
+        return Box(parent.layer + 1 if parent else 0, [parent] if parent else [], shortened(rule, 27), lines, about)
+
+    boxes = [box(nodes[0], None)]
+    for _ in range(SPLITS):
+        if closed := [each for each in boxes if each.about["cut"] and each.layer < DEPTH]:
+            parent = max(closed, key=lambda each: each.about["node"]["rows"])
+            parent.about["cut"] = False
+            boxes += [box(child, parent) for child in children[parent.about["node"]["node"]]]
+    return drawing(boxes)
+
+
+def rules(table: pd.DataFrame, words: Words) -> pd.DataFrame:
+    """Each leaf with all the conditions on the way to it, the highest score first."""
+    paths: dict[object, list[str]] = {}
+    for node, parent, rule in zip(table["node"], table["parent"], table["rule"], strict=True):
+        paths[node] = [*paths[parent], str(rule)] if parent in paths else []
+    leaves = table.assign(rule=[" → ".join(path) or words("all rows") for path in paths.values()])[table["leaf"]]
+    return leaves.drop(columns=["node", "parent", "leaf"]).sort_values("score", ascending=False, kind="stable")

@@ -1,0 +1,127 @@
+"""The files that a run leaves."""
+
+import re
+import time
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from nodes.assess.assessment import LOWER_IS_BETTER, Assessment
+from nodes.assess.rows import assessed
+from nodes.model.fitted import Entrant
+from nodes.score.saved import SavedModel
+from nodes.table import PARTITIONS, Table
+from pipelines.execution.output import Outcome
+from pipelines.report import write_report
+from pipelines.scoring.archive import save_model
+from pipelines.table_files import write_table
+
+OWN = ("comparison.csv", "verdicts.csv", "counts.csv", "predictions.parquet")
+LONGEST_NAME = 100  # Windows allows a path 260 characters
+
+
+def write_results(outcome: Outcome, saved: Mapping[str, SavedModel], folder: Path, jobs: int) -> dict[str, object]:
+    """Write all but run.json into an empty folder, and give what belongs in that."""
+    with ThreadPoolExecutor(1) as aside:
+        data = aside.submit(_write_data, outcome, saved, folder)
+        start = time.perf_counter()
+        write_report(outcome, folder, jobs)
+        seconds = time.perf_counter() - start
+    assessment = outcome.assessment
+    return outcome.record | {
+        "champion": assessment and assessment.champion,
+        "select": assessment and assessment.select,
+        "ranking": _ranking(assessment) if assessment else [],
+        "models": data.result(),
+        "findings": assessment.findings["sentence"].tolist() if assessment else [],
+        "notices": [
+            {"node": step.name, "text": notice.text, "urgent": notice.urgent}
+            for step in outcome.steps
+            for notice in step.notices
+        ],
+        "steps": [{"name": step.name, "type": step.type, "seconds": round(step.seconds, 4)} for step in outcome.steps],
+        "seconds": {"report": round(seconds, 4)},
+    }
+
+
+def _ranking(assessment: Assessment) -> list[str]:
+    rows = assessment.comparison[assessment.comparison["partition"] == "validation"]
+    best_first = rows.sort_values(assessment.select, ascending=assessment.select in LOWER_IS_BETTER, kind="stable")
+    return best_first["model"].tolist()
+
+
+def _write_data(outcome: Outcome, saved: Mapping[str, SavedModel], folder: Path) -> dict[str, str]:
+    counts = [step.counts.assign(node=step.name) for step in outcome.steps if step.counts is not None]
+    write_table([pd.concat(counts)[["node", "partition", "level", "rows"]]], folder / "counts.csv")
+    for name, frame in _asked_for(outcome).items():
+        write_table([frame], folder / name)
+    if outcome.assessment is None or outcome.table is None:
+        return {}
+    write_table([outcome.assessment.comparison], folder / "comparison.csv")
+    write_table([outcome.assessment.verdicts], folder / "verdicts.csv")
+    write_table(_predictions(outcome.entrants, outcome.table), folder / "predictions.parquet")
+    (folder / "models").mkdir()
+    taken = set[str]()
+    files = {name: f"models/{_file_name(f'{name}.mflow', taken)}" for name in saved}
+    for name, model in saved.items():
+        save_model(model, folder / files[name])
+    (folder / "champion.mflow").write_bytes((folder / files[outcome.assessment.champion]).read_bytes())
+    return files
+
+
+def _asked_for(outcome: Outcome) -> dict[str, pd.DataFrame]:
+    """The nodes' own files. Where several steps ask for one name, each gets its own."""
+    asking: dict[str, dict[str, pd.DataFrame]] = {}
+    for step in outcome.steps:
+        for name, frame in step.files.items():
+            if step.type != "partition" or not any(map(frame.equals, asking.get(name, {}).values())):
+                asking.setdefault(name, {})[step.name] = frame
+    taken = set(OWN)
+    return {
+        _file_name(
+            Path(name).with_stem(f"{Path(name).stem} {step}".replace("/", "_")).name if frames[1:] else name, taken
+        ): frame
+        for name, by_step in asking.items()
+        if (frames := list(by_step))
+        for step, frame in by_step.items()
+    }
+
+
+def _file_name(name: str, taken: set[str]) -> str:
+    """A name that every file system allows, and that no other file has in any letter case."""
+    stem, suffix = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", name).rsplit(".", 1)
+    stem = stem.encode()[: 2 * LONGEST_NAME].decode(errors="ignore")[:LONGEST_NAME]
+    names = (f"{stem}{f' ({number})' * (number > 1)}.{suffix}" for number in range(1, len(taken) + 2))
+    name = next(name for name in names if name.casefold() not in taken)
+    taken.add(name.casefold())
+    return name
+
+
+def _predictions(entrants: list[Entrant], table: Table) -> Iterator[pd.DataFrame]:
+    target, source_row, names = table.goal, table.row, [entrant.name for entrant in entrants]
+    matrices = [entrant.fitted.decision.get("matrix") for entrant in entrants]
+
+    def labelled(codes: np.ndarray, labels: object) -> pd.Categorical | np.ndarray:
+        return pd.Categorical.from_codes(codes, pd.Index(labels, "str"), validate=False) if labels else codes
+
+    for number, (entrant, matrix) in enumerate(zip(entrants, matrices, strict=True)):
+        for rows in assessed(entrant, table):
+            size, scores = len(rows.position), rows.scores
+            columns = {
+                "model": labelled(np.full(size, number, np.int16), names),
+                "row": source_row[rows.position],
+                "partition": labelled(np.full(size, rows.partition, np.int8), PARTITIONS),
+                "actual": labelled(table.y[rows.position], target.levels),
+                "probability": scores if target.kind == "binary" else np.full(size, np.nan),
+                "predicted": labelled(rows.predicted, target.levels),
+            }
+            if target.kind == "multiclass":
+                columns["probability"] = scores[np.arange(size), rows.predicted]
+                columns |= {f"P_{target.name}{level}": scores[:, k] for k, level in enumerate(target.levels)}
+            if any(matrices):
+                choice = np.full(size, -1) if rows.choice is None else rows.choice
+                columns["decision"] = labelled(choice, matrix["names"] if matrix else [""])
+            yield pd.DataFrame(columns, copy=False)

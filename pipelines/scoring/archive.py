@@ -1,0 +1,142 @@
+"""The .mflow file: an uncompressed zip of one JSON document and the NumPy arrays that it points to."""
+
+import io
+import json
+import math
+import zipfile
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nodes.base import State
+from nodes.faults import Fault
+from nodes.model.predictor import predict
+from nodes.model.rule import decide
+from nodes.score.drift import typical
+from nodes.score.saved import SavedModel
+from nodes.table import Target
+
+FORMAT = 1
+DOCUMENT = "model.json"
+MAX_BYTES = 4 * 2**30
+MAX_DOCUMENT_BYTES = 256 * 2**20
+
+
+def save_model(model: SavedModel, path: str | Path) -> None:
+    """Write a model. The same model always gives the same bytes."""
+    arrays: list[np.ndarray] = []
+    content = {"format": FORMAT} | vars(model) | {"target": asdict(model.target)}
+    document = json.dumps(_plain(content, arrays), ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr(_entry(DOCUMENT), document)
+        for number, array in enumerate(arrays):
+            with archive.open(_entry(f"{number}.npy"), "w") as file:
+                np.save(file, array, allow_pickle=False)
+
+
+def open_model(path: str | Path, admit: Callable[[str], None]) -> SavedModel:
+    """Read a model. Before any scorer is used, `admit` is told its kind, and may refuse it with a Fault."""
+    try:
+        file = Path(path).open("rb")  # noqa: SIM115
+    except OSError as error:
+        raise Fault(f"cannot open the model {path}: {error.strerror}. A run saves it as champion.mflow.") from error
+    with file:
+        if file.read(2) != b"PK":
+            raise Fault(f"{path} is not a saved model. Name a .mflow file, such as a run's champion.mflow.")
+        try:
+            with zipfile.ZipFile(file) as archive:
+                model = _read(archive)
+            _check(model, admit)
+        except Fault as fault:
+            raise Fault(f"{path}: {fault}") from fault
+        except Exception as error:  # damage can surface as any error of zipfile, json or NumPy
+            raise Fault(
+                f"{path} is damaged or cut off, or is not a saved model ({type(error).__name__}: {error}). "
+                "Copy it again, or run its flow again."
+            ) from error
+    return model
+
+
+def _read(archive: zipfile.ZipFile) -> SavedModel:
+    """The zip's checksums vouch for every byte read, and its directory bounds their number."""
+    sizes = {entry.filename: entry.file_size for entry in archive.infolist()}
+    if sum(sizes.values()) > MAX_BYTES or sizes[DOCUMENT] > MAX_DOCUMENT_BYTES:
+        raise Fault(
+            f"a model may unpack to {MAX_BYTES // 2**20:,} MB, of which {MAX_DOCUMENT_BYTES // 2**20:,} MB are JSON, "
+            "and this one is larger. Fit a smaller model."
+        )
+    document = archive.read(DOCUMENT)
+    # Only the format's number is trusted to mean the same in a later format.
+    if (version := json.loads(document)["format"]) > FORMAT:
+        raise Fault(f"it is in format {version}, and this minerflow reads up to {FORMAT}. Upgrade minerflow.")
+
+    def restored(item: dict[str, Any]) -> Any:
+        if item.keys() == {"$array"}:
+            del sizes[item["$array"]]  # each is read once, or the limit would not hold
+            return np.load(io.BytesIO(archive.read(item["$array"])), allow_pickle=False)
+        return float(item["$number"]) if item.keys() == {"$number"} else item
+
+    content = json.loads(document, object_hook=restored)
+    del content["format"]
+    target: State = {
+        key: tuple(value) if isinstance(value, list) else value for key, value in content["target"].items()
+    }
+    return SavedModel(**content | {"target": Target(**target)})
+
+
+def _check(model: SavedModel, admit: Callable[[str], None]) -> None:
+    """Score one typical row, so that a model that cannot work fails here and not in the middle of a file."""
+    predictors = [model.predictor]
+    for predictor in predictors:
+        predictors += predictor["members"]
+        if predictor["scorer"]["kind"] == "trees":
+            _check_trees(predictor["scorer"], len(predictor["design"]))
+        admit(predictor["scorer"]["kind"])
+    row = pd.DataFrame({name: typical(model.profiles[name], kind, 1) for name, kind in model.needs.items()}, [1])
+    decide(model.decision, predict(model.predictor, row), row)
+
+
+def _check_trees(trees: State, inputs: int) -> None:
+    """One row does not visit every node, and a loop among them would never end."""
+    count, splits = len(trees["feature"]), np.flatnonzero(trees["feature"] >= 0)
+    children = np.array([trees["left"][splits], trees["right"][splits]])
+    parents = np.bincount(np.append(children, trees["roots"]).clip(max=count))
+    if (children <= splits).any() or len(parents) > count or parents.max() > 1 or trees["feature"].max() >= inputs:
+        raise ValueError("its nodes do not form trees")
+
+
+def _entry(name: str) -> zipfile.ZipInfo:
+    entry = zipfile.ZipInfo(name)  # dated 1980, whenever it is written
+    entry.create_system, entry.external_attr = 3, 0o644 << 16
+    return entry
+
+
+def _plain(value: Any, arrays: list[np.ndarray]) -> Any:
+    """The value as strict JSON can hold it, with its arrays moved to the list."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else {"$number": str(value)}
+    if isinstance(value, list | tuple):
+        return [_plain(item, arrays) for item in value]
+    if isinstance(value, dict):
+        return {key: _plain(item, arrays) for key, item in value.items()}
+    if isinstance(value, np.ndarray):
+        arrays.append(value)
+        return {"$array": f"{len(arrays) - 1}.npy"}
+    return _plain(value.item(), arrays) if isinstance(value, np.generic) else value
+
+
+def open_for_scoring(path: str | Path, allow_code: bool) -> SavedModel:
+    def admit(kind: str) -> None:
+        if kind == "estimator" and not allow_code:
+            raise Fault(
+                "it holds a user's own estimator, and opening that can run code. If you trust the file, add "
+                "--allow-code (in Python, allow_code=True)."
+            )
+
+    return open_model(path, admit)

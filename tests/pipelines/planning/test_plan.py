@@ -1,0 +1,120 @@
+"""Wiring, names, baselines, and how many fits a flow makes."""
+
+import numpy as np
+import pytest
+
+from nodes.faults import Fault
+from pipelines.execution.runner import outcome_of
+from pipelines.flow.reader import read_flow
+from pipelines.planning.names import billing
+from pipelines.planning.plan import plan
+from tests.flows import entry, figures, outcome, step
+from tests.tables import loans
+
+SPLIT = "split: {type: partition}"
+
+
+def billed(path):
+    return {each.pop("name"): each for each in billing(plan(read_flow(path)).models).values()}
+
+
+def test_a_name_holds_what_varied_in_flow_order(written):
+    names = billed(
+        written(
+            "fill: {type: impute}",
+            "balance: {type: oversample, vary: {method: [none, smote], share: [0.3, 0.4]}}",
+            SPLIT,
+            "learner: {type: model, vary: {method: [tree]}}",
+        )
+    )
+    assert list(names) == [
+        "learner[balance=none, learner=tree]",
+        "learner[balance=smote, balance.share=0.3, learner=tree]",
+        "learner[balance=smote, balance.share=0.4, learner=tree]",
+    ]
+    assert len({each["remedy"] for each in names.values()}) == 3
+
+
+def test_several_parents_and_class_weights_find_their_baseline(written):
+    names = billed(
+        written(
+            SPLIT,
+            "balance: {type: oversample}",
+            "learner: {type: model, from: [split, balance], vary: {method: [tree, neural]}}",
+            "weighted: {type: model, from: split, method: tree, class_weight: balanced}",
+            "deeper: {type: model, from: balance, method: tree, depth: 9}",
+        )
+    )
+    plain = "learner[learner.from=split, learner=tree]"
+    assert names["learner[learner.from=balance, learner=tree]"]["baseline"] == names["weighted"]["baseline"] == plain
+    assert names[plain]["baseline"] is names["deeper"]["baseline"] is None
+    assert names["weighted"]["learner"] == names[plain]["learner"] != names["deeper"]["learner"]
+
+
+def test_a_decided_model_is_assessed_once_for_each_decision(written):
+    models = [SPLIT, "a: {type: model}", "b: {type: model, method: tree}"]
+    assert list(billed(written(*models, "d: {type: decision, from: a, cutoff: 0.2}"))) == ["b", "a"]
+    twice = billed(written(*models[:2], "d: {type: decision, cutoff: 0.2}", "e: {type: decision, cutoff: f1}"))
+    assert list(twice) == ["a[decision=d]", "a[decision=e]"]
+
+
+def test_the_partition_acts_first_and_equal_ones_become_one(written):
+    steps = plan(
+        read_flow(
+            written(
+                "early: {type: formula, columns: {twice: amount * 2}}",
+                "fill: {type: impute}",
+                "look: {type: explore}",
+                "one: {type: partition, from: fill}",
+                "a: {type: model}",
+                "two: {type: partition, from: early, method: stratified}",
+                "b: {type: model}",
+            )
+        )
+    ).steps
+    parents = {each.name: [parent.name for parent in each.parents] for each in steps}
+    assert list(parents)[:4] == ["loans", "early", "one", "fill"]
+    assert (parents["look"], parents["b"], "two" in parents) == (["fill"], ["one"], False)
+
+
+def test_different_partitions_stop_the_run_before_any_fit(written, monkeypatch):
+    monkeypatch.setattr("nodes.model.model.Model._learn", None)
+    flow = written(SPLIT, "a: {type: model}", "other: {type: partition, from: loans, seed: 1}", "b: {type: model}")
+    with pytest.raises(Fault, match=r'flow.yaml:5: node "other": split and other differ'):
+        outcome_of(flow)
+
+
+@pytest.mark.parametrize(
+    ("split", "learner", "fits"),
+    [
+        ({}, {}, 1),
+        ({}, {"method": "tree"}, 4),
+        ({"folds": 3, "repeats": 2}, {}, 7),
+        ({"folds": 2}, {"class_weight": "balanced"}, 12),
+        ({}, {"method": "tree", "tune": {"over": {"depth": [1, 2, 3]}}}, 10),
+    ],
+)
+def test_the_fits_announced_are_the_fits_made(split, learner, fits):
+    found = outcome(loans(), split=entry("partition", **split), learner=entry("model", **learner))
+    assert found.record["fits"] == {"planned": fits, "made": fits}
+
+
+def test_cross_validation_assesses_each_training_row_once_in_each_repeat():
+    found = outcome(loans(500), split=entry("partition", folds=4, repeats=2, test=0.2), learner=entry("model"))
+    [entrant] = found.entrants
+    times = sum((fold.partition == 1).astype(int) for fold in entrant.folds)
+    np.testing.assert_array_equal(times, 2 * (entrant.fitted.partition == 0))
+    assert not np.array_equal(entrant.folds[0].partition, entrant.folds[4].partition)
+    assert figures(found, "test").rows.learner == 100
+
+
+def test_tuning_takes_the_setting_that_held_back_records_prefer():
+    tune = {"over": {"depth": [1, 5], "balance.share": [0.3, 0.5]}}
+    nodes = {"split": entry("partition"), "balance": entry("oversample")}
+    found = outcome(loans(1500), **nodes, learner=entry("model", "tree", tune=tune))
+    trials = step(found, "learner").tables["Tuning"]
+    [best] = trials[trials.chosen].to_dict("records")
+    assert (best["depth"], best["held-back loss"], len(trials)) == ("5", trials["held-back loss"].min(), 4)
+    nodes["balance"]["share"] = best["balance.share"]
+    direct = outcome(loans(1500), **nodes, learner=entry("model", "tree", depth=5))
+    np.testing.assert_array_equal(found.entrants[0].fitted.scores, direct.entrants[0].fitted.scores)
