@@ -57,12 +57,12 @@ def run(
     from pipelines import api
 
     with progress_bar() as progress:
-        watcher = api.Watcher(progress, print, lambda: None if allow_code else import_lightgbm_alone())
-        results = api.run(flow, out, assignments(changes), None, jobs, not no_cache, scheduler, allow_code, watcher)
+        callbacks = api.Callbacks(progress, print, lambda: None if allow_code else import_lightgbm_alone())
+        results = api.run(flow, out, assignments(changes), None, jobs, not no_cache, scheduler, allow_code, callbacks)
     if results.champion:
         leaderboard(results)
-    told = {notice["text"]: notice for notice in results.record["notices"]}
-    for notice in sorted(told.values(), key=lambda notice: notice["urgent"]):
+    notices = {notice["text"]: notice for notice in results.record["notices"]}
+    for notice in sorted(notices.values(), key=lambda notice: notice["urgent"]):
         print(f"{'Warning' if notice['urgent'] else 'Note'}: {notice['node']}: {notice['text']}")
     print(f"\nReport: {results.folder / 'report.html'}")
 
@@ -206,10 +206,10 @@ def assignments(texts: list[str] | None) -> dict[str, Any]:
 
 
 def reading(texts: list[str] | None) -> dict[str, Any]:
-    from nodes.read.options import Reading
+    from nodes.read.options import ReadOptions
     from pipelines.flow.variants import given, validated
 
-    return given(validated(Reading, assignments(texts) | {"path": "."}), but="path")
+    return given(validated(ReadOptions, assignments(texts) | {"path": "."}), exclude="path")
 
 
 def emit(text: str, out: Path | None = None, source: Path | None = None) -> None:
@@ -252,11 +252,11 @@ def leaderboard(results: "Results") -> None:
         rows = {row["model"]: row for row in csv.DictReader(file) if row["partition"] == "validation"}
     select, ranked = results.record["select"], [rows[name] for name in results.record["ranking"] if name in rows]
     usual = LEADERBOARD if any(row["roc_auc"] for row in ranked) else ("rmse", "mae", "r2")
-    figures = [name for name in dict.fromkeys([select, *usual]) if any(row.get(name) for row in ranked)]
+    metrics = [name for name in dict.fromkeys([select, *usual]) if any(row.get(name) for row in ranked)]
     width = max((cell_len(row["model"]) for row in ranked[:LEADERS]), default=0) + 2
-    print(f"\n{'Validation':{width}}" + "".join(f"{name:>{max(len(name), 8) + 2}}" for name in figures))
+    print(f"\n{'Validation':{width}}" + "".join(f"{name:>{max(len(name), 8) + 2}}" for name in metrics))
     for row in ranked[:LEADERS]:
-        cells = (f"{f'{float(row[name]):.4f}' if row[name] else '':>{max(len(name), 8) + 2}}" for name in figures)
+        cells = (f"{f'{float(row[name]):.4f}' if row[name] else '':>{max(len(name), 8) + 2}}" for name in metrics)
         mark = next((f"  {word}" for word in ("champion", "tie") if row[word] == "true"), "")
         print(row["model"] + " " * (width - cell_len(row["model"])) + "".join(cells) + mark)
     print(f"and {len(ranked) - LEADERS} more\n" * (len(ranked) > LEADERS))

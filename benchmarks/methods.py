@@ -10,7 +10,7 @@ import pandas as pd
 
 from benchmarks.measure import simulated
 from nodes.registry import node_class
-from pipelines.execution.runner import outcome_of
+from pipelines.execution.runner import run_in_memory
 
 
 def timed(rows: int) -> pd.Series:
@@ -19,7 +19,7 @@ def timed(rows: int) -> pd.Series:
         methods = get_args(node_class(kind).model_fields["method"].annotation)
         varied = [method for method in methods if method not in ("none", "estimator")]
         nodes[kind] = {"type": kind, "from": "split", "vary": {"method": varied}}
-    steps = outcome_of({"nodes": nodes}, jobs=1).steps
+    steps = run_in_memory({"nodes": nodes}, jobs=1).steps
     return pd.Series({f"{step.type} {step.method}": step.seconds for step in steps if step.method})
 
 

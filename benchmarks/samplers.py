@@ -26,7 +26,7 @@ from nodes.read.source import Source
 from nodes.sample.oversample import Oversample
 from nodes.sample.undersample import Undersample
 from nodes.table import Table
-from pipelines.execution.runner import outcome_of
+from pipelines.execution.runner import run_in_memory
 
 SEED, CORES = 42, os.cpu_count() or 1
 HEART = PUBLIC / "heart_2020_cleaned.csv.zip"
@@ -100,7 +100,7 @@ def grid() -> None:
         "learner": {"type": "model", "from": ["more", "fewer"], "vary": {"method": learners}},
         "compare": {"type": "assess"},
     }
-    rows = outcome_of({"nodes": nodes}).assessment.comparison.query("partition == 'validation'")
+    rows = run_in_memory({"nodes": nodes}).assessment.comparison.query("partition == 'validation'")
     rows = rows.assign(ratio=rows["mean_probability"] / rows["event_rate"], remedy=rows["remedy"].fillna(""))
     print(f"{len(rows)} models. ROC AUC, and mean probability over the event rate (goal: 0.75 to 1.25)")
     for by in ("learner", "remedy"):

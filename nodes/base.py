@@ -71,11 +71,11 @@ class Node(Options):
     seed: int | None = option(None, "Seed for this node, in place of the flow's.", ge=0, lt=2**31 - 1)
 
     @property
-    def idle(self) -> bool:
+    def passes_through(self) -> bool:
         """Whether its table goes on unchanged."""
         return False
 
-    def adds(self, columns: list[str]) -> list[str]:
+    def added_columns(self, columns: list[str]) -> list[str]:
         """The columns that it may add to these, so that names further down can be checked before anything runs."""
         return []
 
@@ -91,7 +91,7 @@ class Observing(Node):
     """Reports on a table, which goes on unchanged."""
 
     @property
-    def idle(self) -> bool:
+    def passes_through(self) -> bool:
         return True
 
     def observe(self, table: Table, context: Context) -> None:
@@ -106,7 +106,7 @@ class Learning(Node):
         """Whether `fit` reads the target. If so, it is run again without the rows that a model holds back."""
         return False
 
-    def sees(self, table: Table) -> np.ndarray:
+    def fit_rows(self, table: Table) -> np.ndarray:
         return (table.part == Part.TRAIN) & table.real
 
     def fit(self, train: Table, context: Context) -> State:
@@ -130,7 +130,7 @@ class Sampling(Learning):
         return True
 
     @property
-    def idle(self) -> bool:
+    def passes_through(self) -> bool:
         return getattr(self, "method", None) == "none"
 
     @property
@@ -138,16 +138,16 @@ class Sampling(Learning):
         """Its name as a remedy for imbalance, or None if it is not one."""
         return None
 
-    def sees(self, table: Table) -> np.ndarray:
+    def fit_rows(self, table: Table) -> np.ndarray:
         return (table.part == Part.TRAIN) & (table.frequency > 0)
 
     def apply(self, state: State, table: Table) -> Table:
-        seen = np.flatnonzero(self.sees(table))
+        seen = np.flatnonzero(self.fit_rows(table))
         frequency, part = table.frequency.copy(), table.part.copy()
         frequency[seen] = state.get("frequency", frequency[seen])
         if "filtered" in state:
             part[seen[state["filtered"]]] = Part.FILTERED
-        table = table.but(frequency=frequency, part=part)
+        table = table.replace(frequency=frequency, part=part)
         if "synthetic" not in state:
             return table
         old = len(table)
@@ -160,4 +160,4 @@ class Sampling(Learning):
 
 def fit_apply(node: Learning, table: Table, context: Context) -> Table:
     """Fit a node on the rows that it may see, and apply it to all."""
-    return node.apply(node.fit(table.take(node.sees(table)), context), table)
+    return node.apply(node.fit(table.take(node.fit_rows(table)), context), table)

@@ -64,7 +64,7 @@ class Table:
     part: np.ndarray
     group: np.ndarray  # shared by copies of one record; set by the partition
     inner: np.ndarray  # the inner fold in which the row is held back, or -1; set by the partition
-    target: Target | None = None
+    declared_target: Target | None = None
     recipe: tuple[Stage, ...] = ()  # turns `raw` into `frame`
     partitioned: bool = False
     refit: bool = True  # models are fitted again on all training rows once the held-back ones have served
@@ -94,15 +94,19 @@ class Table:
     def __getitem__(self, name: str) -> Values:
         return values_of(self.frame, name)
 
-    def but(self, **changes: Any) -> Self:
+    def replace(self, **changes: Any) -> Self:
         return replace(self, **changes)
 
     @property
-    def goal(self) -> Target:
-        """The target, for a node that cannot work without one."""
-        if self.target is None:
+    def has_target(self) -> bool:
+        return self.declared_target is not None
+
+    @property
+    def target(self) -> Target:
+        """The target. Asking for it where none was declared is the user's fault, and says so."""
+        if self.declared_target is None:
             raise faults.Fault("there is no target yet. Set `target:` on the source, or on a formula above this node.")
-        return self.target
+        return self.declared_target
 
     @property
     def real(self) -> np.ndarray:
@@ -162,7 +166,7 @@ class Table:
         """The rows at these positions, or where this mask is true."""
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         frame = pd.DataFrame({name: self[name].take(rows) for name in self.frame}, pd.RangeIndex(len(rows)), copy=False)
-        return self.but(frame=frame, **{name: getattr(self, name).take(rows) for name in PER_ROW})
+        return self.replace(frame=frame, **{name: getattr(self, name).take(rows) for name in PER_ROW})
 
     def derive(self, stage: Stage, levels: Mapping[str, Level] | None = None, reject: Iterable[str] = ()) -> Self:
         """Add or replace columns by expressions, which join the recipe, and reject others.
@@ -176,7 +180,7 @@ class Table:
                 columns[name] = replace(columns.get(name, Column()), level="nominal" if kind == "text" else "interval")
         columns |= {name: replace(columns[name], level=level) for name, level in (levels or {}).items()}
         columns |= {name: replace(columns[name], role="rejected") for name in reject}
-        return self.but(frame=frame, columns=columns, recipe=(*self.recipe, stage) if stage else self.recipe)
+        return self.replace(frame=frame, columns=columns, recipe=(*self.recipe, stage) if stage else self.recipe)
 
 
 PER_ROW = ("origin", "y", "weight", "frequency", "part", "group", "inner")

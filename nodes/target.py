@@ -40,7 +40,7 @@ def with_target(
         **table.columns,
         **{old: Column("rejected", table.columns[old].level) for old in table.with_role("target")},
     }
-    table = _without_gaps(table.but(columns=columns | {name: Column("target")}), name, context)
+    table = _without_gaps(table.replace(columns=columns | {name: Column("target")}), name, context)
     values = table[name]
     codes, distinct = coded(values)
     found = distinct[np.bincount(codes, minlength=len(distinct)) > 0].sort_values()
@@ -56,7 +56,7 @@ def with_target(
             if given is not None:
                 raise Fault(f'the target "{name}" is interval, so it has no {option}. Remove `{option}`.', option)
         context.notice(f'The target "{name}" is interval.')
-        return table.but(target=Target(name, "interval"), y=values)
+        return table.replace(declared_target=Target(name, "interval"), y=values)
 
     spelt = (
         {meaning(text): text for text in sorted(written, key=len, reverse=True)} if storage(values) != "text" else {}
@@ -66,7 +66,7 @@ def with_target(
         raise Fault(f'the target "{name}" has {len(found)} levels, not 2. Name one of them as `event`.', "target")
     column = Column("target", "binary" if target.kind == "binary" else "nominal")
     target = replace(target, prior=_shares(target, prior))
-    return table.but(target=target, y=encode(target, values), columns=columns | {name: column})
+    return table.replace(declared_target=target, y=encode(target, values), columns=columns | {name: column})
 
 
 def encode(target: Target, values: Values) -> np.ndarray:

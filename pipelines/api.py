@@ -16,7 +16,7 @@ from pipelines.results.results import RECORD, Results
 
 
 @dataclass(frozen=True)
-class Watcher:
+class Callbacks:
     """How a caller follows a run."""
 
     progress: Callable[[str, float], None] = lambda doing, share: None
@@ -24,7 +24,7 @@ class Watcher:
     starting: Callable[[], None] = lambda: None  # the flow has work to do, and no other thread runs yet
 
 
-SILENT = Watcher()
+SILENT = Callbacks()
 
 
 def run(
@@ -36,7 +36,7 @@ def run(
     cache: bool = True,
     scheduler: str | None = None,
     allow_code: bool = False,
-    watcher: Watcher = SILENT,
+    callbacks: Callbacks = SILENT,
 ) -> Results:
     """Run a flow, given as a path or a dict, and write its results in `out` (default: runs/<name>).
 
@@ -49,7 +49,7 @@ def run(
         raise Fault("`jobs` must be at least 1.")
     key = _key(written)
     if (earlier := store.get(key)) and _unchanged(earlier[RECORD]["data"]):
-        watcher.announce("Nothing has changed, so the results come from the cache")
+        callbacks.announce("Nothing has changed, so the results come from the cache")
         record = earlier.pop(RECORD)
         record["fits"]["made"] = 0
         folder = Path(out or Path("runs", record["flow"]["name"]))
@@ -61,19 +61,19 @@ def run(
         return Results(folder)
 
     from pipelines.execution.executors import cores
-    from pipelines.execution.runner import Run
+    from pipelines.execution.runner import Runner
     from pipelines.planning.plan import plan
     from pipelines.results.writer import write_results
 
     planned = plan(written, allow_code)
     folder = Path(out or Path("runs", planned.settings.name))
     check_free(folder, inputs=planned.files)
-    watcher.starting()
-    work = Run(planned, store, watcher.progress, watcher.announce)
-    outcome = work.outcome(jobs, scheduler)
-    watcher.progress("report", 0)
+    callbacks.starting()
+    work = Runner(planned, store, callbacks.progress, callbacks.announce)
+    output = work.output(jobs, scheduler)
+    callbacks.progress("report", 0)
     with filling(folder, planned.files) as new:
-        record = write_results(outcome, work.saved, new, jobs or cores())
+        record = write_results(output, work.saved, new, jobs or cores())
         files = sizes(new)
         if cache and sum(files.values()) < store.limit / 2 and not any(step.is_live for step in planned.steps):
             store.put(key, {name: (new / name).read_bytes() for name in files} | {RECORD: record})

@@ -5,7 +5,7 @@ from typing import get_args
 import numpy as np
 
 from nodes.registry import node_class
-from pipelines.execution.runner import outcome_of
+from pipelines.execution.runner import run_in_memory
 
 # What a node needs in order to act on `tables.loans`, where its defaults are not enough.
 NEEDED = {
@@ -38,7 +38,7 @@ def flow(frame, source=None, **nodes):
 
 
 def outcome(frame, source=None, **nodes):
-    return outcome_of(flow(frame, source, **nodes), jobs=1)
+    return run_in_memory(flow(frame, source, **nodes), jobs=1)
 
 
 def sided(frame, train=0.6, validation=0.25):
@@ -47,7 +47,7 @@ def sided(frame, train=0.6, validation=0.25):
     return frame.assign(side=np.select([place < train, place < train + validation], ["train", "validation"], "test"))
 
 
-def figures(outcome, partition="validation"):
+def metrics(outcome, partition="validation"):
     rows = outcome.assessment.comparison
     return rows[rows.partition == partition].set_index("model")
 

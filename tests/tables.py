@@ -37,8 +37,8 @@ def table_of(frame, target="bad", validation=0.0):
     columns = {name: Column("target" if name == target else "input", levels[name], name != target) for name in raw}
     y, classes = pd.factorize(frame[target], sort=True)
     if len(classes) > 20:
-        y, goal = raw[target].to_numpy(), Target(target, "interval")
+        y, target = raw[target].to_numpy(), Target(target, "interval")
     else:
-        goal = Target(target, "binary" if len(classes) == 2 else "multiclass", tuple(map(str, classes)))
+        target = Target(target, "binary" if len(classes) == 2 else "multiclass", tuple(map(str, classes)))
     part = np.where(np.arange(len(raw)) < len(raw) * (1 - validation), Part.TRAIN, Part.VALIDATION).astype(np.int8)
-    return Table.of(raw, columns).but(y=y, target=goal, part=part, partitioned=validation > 0)
+    return Table.of(raw, columns).replace(y=y, declared_target=target, part=part, partitioned=validation > 0)

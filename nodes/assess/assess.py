@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from nodes.assess.assessment import HEADLINE, Assessment
-from nodes.assess.assessor import Ground, exact
-from nodes.assess.evaluation import Measured, Piece
-from nodes.assess.verdicts import differences, interval, judge, signed
+from nodes.assess.assessor import Assessor, exact
+from nodes.assess.evaluation import Evaluation, Rows
+from nodes.assess.verdicts import differences, interval, judge_remedies, signed
 from nodes.base import Node, State, option
 from nodes.context import Context
 from nodes.faults import Fault, listed
-from nodes.model.fitted import Entrant
+from nodes.model.fitted import Candidate
 from nodes.stats.cases import FEWEST_GROUPS
 from nodes.table import PARTITIONS, Part, Table
 
@@ -59,44 +59,50 @@ class Assess(Node):
         0.01, "A remedy is a tie unless it clearly moves a figure by more than this share of its value.", ge=0, lt=1
     )
 
-    def run(self, context: Context, entrants: list[Entrant], table: Table) -> Assessment:
-        _check_shared(entrants)
-        kind = entrants[0].fitted.target.kind
-        stated = _stated(entrants, context)
+    def run(self, context: Context, candidates: list[Candidate], table: Table) -> Assessment:
+        _check_shared(candidates)
+        kind = candidates[0].fitted.target.kind
+        stated = _stated(candidates, context)
         unit = stated["unit"] if stated else None
         select = self._select(kind, unit)
-        ground = Ground.of(entrants, table, self.segments, context)
-        sheets: dict[str, dict[int, Measured]] = {}
+        assessor = Assessor.of(candidates, table, self.segments, context)
+        evaluations: dict[str, dict[int, Evaluation]] = {}
         with ThreadPoolExecutor(context.threads) as pool:
-            for entrant, sheet in zip(entrants, pool.map(lambda e: ground.sheet(e, stated), entrants), strict=True):
-                sheets[entrant.name] = sheet
-                context.progress(len(sheets) / len(entrants))
+            for candidate, by_partition in zip(
+                candidates, pool.map(lambda e: assessor.evaluate(e, stated), candidates), strict=True
+            ):
+                evaluations[candidate.name] = by_partition
+                context.progress(len(evaluations) / len(candidates))
 
-        validation = {name: sheet[Part.VALIDATION] for name, sheet in sheets.items() if Part.VALIDATION in sheet}
+        validation = {
+            name: by_partition[Part.VALIDATION]
+            for name, by_partition in evaluations.items()
+            if Part.VALIDATION in by_partition
+        }
         ranked = {
             name: signed(select, each[select]) for name, each in validation.items() if not math.isnan(each[select])
         }
-        champion = max(ranked, key=ranked.__getitem__, default=entrants[0].name)
+        champion = max(ranked, key=ranked.__getitem__, default=candidates[0].name)
         if not ranked:
-            context.notice(_unchosen(champion, select, bool(validation), len(entrants)), urgent=len(entrants) > 1)
-        _warn(sheets, context)
+            context.notice(_unchosen(champion, select, bool(validation), len(candidates)), urgent=len(candidates) > 1)
+        _warn(evaluations, context)
 
-        pieces: dict[str, list[Piece]] = defaultdict(list)
-        pieces["differences"] = differences(validation, champion, select) if ranked else []
-        pieces["verdicts"], pieces["findings"] = judge(entrants, validation, unit, self.tolerance)
-        ties = {row["model"] for row in pieces["differences"] if row["tie"]}
-        for entrant in entrants:
-            sheet = sheets[entrant.name]
-            standing = {"champion": entrant.name == champion, "tie": entrant.name in ties}
-            standing["overfit"] = self._overfit(sheet, select)
-            about = standing | {"learner": entrant.learner, "remedy": entrant.remedy}
-            for part, measured in sheet.items():
-                names = {"model": entrant.name, "partition": PARTITIONS[part]}
-                bounds = _bounds(measured, (*HEADLINE[kind], select, unit))
-                pieces["comparison"].append(names | about | exact(measured) | bounds)
-                for frame, more in measured.pieces.items():
-                    pieces[frame] += [names | piece for piece in more]
-        frames = {name: _frame(columns, pieces[name]) for name, columns in FRAMES.items()}
+        frames: dict[str, list[Rows]] = defaultdict(list)
+        frames["differences"] = differences(validation, champion, select) if ranked else []
+        frames["verdicts"], frames["findings"] = judge_remedies(candidates, validation, unit, self.tolerance)
+        ties = {row["model"] for row in frames["differences"] if row["tie"]}
+        for candidate in candidates:
+            by_partition = evaluations[candidate.name]
+            standing = {"champion": candidate.name == champion, "tie": candidate.name in ties}
+            standing["overfit"] = self._overfit(by_partition, select)
+            about = standing | {"learner": candidate.learner, "remedy": candidate.remedy}
+            for part, evaluation in by_partition.items():
+                names = {"model": candidate.name, "partition": PARTITIONS[part]}
+                bounds = _bounds(evaluation, (*HEADLINE[kind], select, unit))
+                frames["comparison"].append(names | about | exact(evaluation) | bounds)
+                for frame, more in evaluation.frames.items():
+                    frames[frame] += [names | part_rows for part_rows in more]
+        frames = {name: _frame(columns, frames[name]) for name, columns in FRAMES.items()}
         return Assessment(champion, select, bool(ranked), unit, **frames)
 
     def _select(self, kind: str, unit: str | None) -> str:
@@ -113,20 +119,20 @@ class Assess(Node):
             )
         return self.select or unit or HEADLINE[kind][0]
 
-    def _overfit(self, sheet: dict[int, Measured], select: str) -> bool:
+    def _overfit(self, by_partition: dict[int, Evaluation], select: str) -> bool:
         """Whether the training figure beats the validation figure by more than chance, and by enough to matter."""
-        if Part.TRAIN not in sheet or Part.VALIDATION not in sheet:
+        if Part.TRAIN not in by_partition or Part.VALIDATION not in by_partition:
             return False
-        train, unseen = sheet[Part.TRAIN], sheet[Part.VALIDATION]
+        train, unseen = by_partition[Part.TRAIN], by_partition[Part.VALIDATION]
         # Training rows are a sample too. They have no draws, so their share of the chance is taken from their number.
         chance = unseen.margin(select) * math.sqrt(1 + unseen.cases.rows.sum() / train.cases.rows.sum())
         gap = signed(select, train[select] - unseen[select])
         return gap > chance and gap > self.tolerance * abs(unseen[select])
 
 
-def _check_shared(entrants: list[Entrant]) -> None:
-    first = entrants[0]
-    for other in entrants[1:]:
+def _check_shared(candidates: list[Candidate]) -> None:
+    first = candidates[0]
+    for other in candidates[1:]:
         fits = zip((first.fitted, *first.folds), (other.fitted, *other.folds), strict=False)
         if len(first.folds) != len(other.folds) or not all(a.shares_rows(b) for a, b in fits):
             raise Fault(
@@ -135,9 +141,9 @@ def _check_shared(entrants: list[Entrant]) -> None:
             )
 
 
-def _stated(entrants: list[Entrant], context: Context) -> State | None:
+def _stated(candidates: list[Candidate], context: Context) -> State | None:
     """The one matrix of amounts that the flow states, which then prices every model."""
-    matrices = [each.fitted.decision["matrix"] for each in entrants if "matrix" in each.fitted.decision]
+    matrices = [each.fitted.decision["matrix"] for each in candidates if "matrix" in each.fitted.decision]
     if any(matrix != matrices[0] for matrix in matrices):
         context.notice(
             "The models have different costs or profits. Each is shown with its own, and they do not pick the champion."
@@ -157,10 +163,10 @@ def _unchosen(champion: str, select: str, validated: bool, models: int) -> str:
     )
 
 
-def _warn(sheets: dict[str, dict[int, Measured]], context: Context) -> None:
+def _warn(evaluations: dict[str, dict[int, Evaluation]], context: Context) -> None:
     """Say what the reader of the figures could otherwise miss."""
-    for part, measured in next(iter(sheets.values())).items():
-        cases, where = measured.cases, PARTITIONS[part]
+    for part, evaluation in next(iter(evaluations.values())).items():
+        cases, where = evaluation.cases, PARTITIONS[part]
         if absent := [level for level, rows in zip(cases.target.levels, cases.rows, strict=False) if not rows]:
             context.notice(f"The {where} rows have no {listed(absent)}, so some figures leave it out or are blank.")
         if part != Part.TRAIN and (cases.block is None or cases.scarce):
@@ -172,31 +178,36 @@ def _warn(sheets: dict[str, dict[int, Measured]], context: Context) -> None:
                 + (way if part == Part.VALIDATION else ""),
                 urgent=part == Part.VALIDATION and cases.block is None,
             )
-    shown = {name: sheet.get(Part.VALIDATION) or next(iter(sheet.values())) for name, sheet in sheets.items()}
-    if idle := [name for name, each in shown.items() if "flagged" in each.figures and each["flagged"] == 0]:
+    shown = {
+        name: by_partition.get(Part.VALIDATION) or next(iter(by_partition.values()))
+        for name, by_partition in evaluations.items()
+    }
+    if passes_through := [name for name, each in shown.items() if "flagged" in each.metrics and each["flagged"] == 0]:
         context.notice(
-            f"No row is flagged as an event by {listed(idle)}: no probability reaches the cutoff. To choose a cutoff, "
+            f"No row is flagged as an event by {listed(passes_through)}: no probability reaches the cutoff. To choose a cutoff, "
             "add a decision node with `cutoff: prior`, `cutoff: f1` or your `costs:`.",
             urgent=True,
         )
 
 
-def _bounds(measured: Measured, metrics: tuple[str | None, ...]) -> Piece:
-    bounds: Piece = {}
+def _bounds(evaluation: Evaluation, metrics: tuple[str | None, ...]) -> Rows:
+    bounds: Rows = {}
     for metric in metrics:
         if metric:
-            bounds[f"{metric}_low"], bounds[f"{metric}_high"] = interval(measured, metric)
+            bounds[f"{metric}_low"], bounds[f"{metric}_high"] = interval(evaluation, metric)
     return bounds
 
 
-def _frame(leading: list[str], pieces: list[Piece]) -> pd.DataFrame:
+def _frame(leading: list[str], frames: list[Rows]) -> pd.DataFrame:
     """One frame from many pieces, without making a frame of each."""
-    names = list(dict.fromkeys([*leading, *(name for piece in pieces for name in piece)]))
-    sizes = [next((len(value) for value in piece.values() if isinstance(value, np.ndarray)), 1) for piece in pieces]
+    names = list(dict.fromkeys([*leading, *(name for part_rows in frames for name in part_rows)]))
+    sizes = [
+        next((len(value) for value in part_rows.values() if isinstance(value, np.ndarray)), 1) for part_rows in frames
+    ]
 
     def joined(values: list[Any]) -> Any:
         if not any(isinstance(value, np.ndarray) for value in values):
             return pd.Series(values).array.repeat(sizes)
         return np.concatenate([np.broadcast_to(value, size) for value, size in zip(values, sizes, strict=True)])
 
-    return pd.DataFrame({name: joined([piece.get(name, np.nan) for piece in pieces]) for name in names})
+    return pd.DataFrame({name: joined([part_rows.get(name, np.nan) for part_rows in frames]) for name in names})

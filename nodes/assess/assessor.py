@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from nodes.assess.evaluation import Measured, Piece, Stakes, measure
-from nodes.assess.rows import Assessed, amount_columns, as_read, assessed, sources
+from nodes.assess.evaluation import Evaluation, RowAmounts, Rows, measure
+from nodes.assess.rows import ScoredRows, amount_columns, as_read, assessed, scoring_fits
 from nodes.base import State
 from nodes.context import Context
 from nodes.faults import Fault
-from nodes.model.fitted import Entrant
+from nodes.model.fitted import Candidate
 from nodes.model.rule import choose, realised
 from nodes.stats.cases import Cases, ratio
 from nodes.table import Part, Table
@@ -21,19 +21,19 @@ MOST_SEGMENTS = 50
 
 
 @dataclass(frozen=True, eq=False)
-class Ground:
+class Assessor:
     """The rows on which every model is assessed, by partition."""
 
     table: Table
     position: dict[int, np.ndarray]
     cases: dict[int, Cases]
-    segments: dict[int, list[tuple[Piece, np.ndarray]]]  # each segment's name, and its places among the cases
+    segments: dict[int, list[tuple[Rows, np.ndarray]]]  # each segment's name, and its places among the cases
 
     @classmethod
-    def of(cls, entrants: list[Entrant], table: Table, columns: list[str], context: Context) -> Self:
-        first = entrants[0]
-        position = {part: np.concatenate([rows for _, rows in pieces]) for part, pieces in sources(first).items()}
-        weight = _shared_weight(entrants, table, context)
+    def of(cls, candidates: list[Candidate], table: Table, columns: list[str], context: Context) -> Self:
+        first = candidates[0]
+        position = {part: np.concatenate([rows for _, rows in frames]) for part, frames in scoring_fits(first).items()}
+        weight = _shared_weight(candidates, table, context)
         cases = {part: Cases.of(first.fitted.target, table.y, weight, rows) for part, rows in position.items()}
         unseen = [part for part in cases if part != Part.TRAIN]
         cases |= {part: cases[part].resampled(table.group[position[part]], context.seed) for part in unseen}
@@ -49,27 +49,27 @@ class Ground:
         }
         return cls(table, position, cases, segments)
 
-    def sheet(self, entrant: Entrant, stated: State | None) -> dict[int, Measured]:
+    def evaluate(self, candidate: Candidate, stated: State | None) -> dict[int, Evaluation]:
         """A model's figures by partition. `stated` is the matrix that prices it if it has none of its own."""
-        sheet, decision = {}, entrant.fitted.decision
+        by_partition, decision = {}, candidate.fitted.decision
         matrix, cutoff = decision.get("matrix", stated), decision.get("cutoff")
-        for rows in assessed(entrant, self.table):
+        for rows in assessed(candidate, self.table):
             if not np.isfinite(rows.scores).all():
-                raise Fault(f"{entrant.name} gave scores that are not numbers. Change its options, or leave it out.")
+                raise Fault(f"{candidate.name} gave scores that are not numbers. Change its options, or leave it out.")
             cases = self.cases[rows.partition]
-            stakes, decisions = self._priced(matrix, rows, cases) if matrix else (None, None)
-            measured = sheet[rows.partition] = measure(cases, rows.scores, rows.predicted, cutoff, stakes)
+            amounts, decisions = self._priced(matrix, rows, cases) if matrix else (None, None)
+            evaluation = by_partition[rows.partition] = measure(cases, rows.scores, rows.predicted, cutoff, amounts)
             if decisions:
-                measured.pieces["decisions"].append(decisions)
+                evaluation.frames["decisions"].append(decisions)
             if rows.partition != Part.VALIDATION:
-                measured.equal_recall = None  # it holds the whole curve, and only verdicts need it
+                evaluation.equal_recall = None  # it holds the whole curve, and only verdicts need it
             for names, some in self.segments.get(rows.partition, ()):
-                their_stakes = stakes and Stakes(stakes.unit, stakes.decided[some])
-                segment = measure(cases.take(some), rows.scores[some], rows.predicted[some], cutoff, their_stakes)
-                measured.pieces["segments"].append(names | exact(segment))
-        return sheet
+                their_amounts = amounts and RowAmounts(amounts.unit, amounts.decided[some])
+                segment = measure(cases.take(some), rows.scores[some], rows.predicted[some], cutoff, their_amounts)
+                evaluation.frames["segments"].append(names | exact(segment))
+        return by_partition
 
-    def _priced(self, matrix: State, rows: Assessed, cases: Cases) -> tuple[Stakes, Piece]:
+    def _priced(self, matrix: State, rows: ScoredRows, cases: Cases) -> tuple[RowAmounts, Rows]:
         raw, size = amount_columns(matrix, self.table, rows.position), len(matrix["names"])
         choice = choose(matrix, rows.scores, raw, rows.predicted)[0] if rows.choice is None else rows.choice
         choices = [choice]
@@ -79,20 +79,20 @@ class Ground:
         weight = np.bincount(choice, cases.weight, size)
         amount = ratio(np.bincount(choice, cases.weight * decided, size), weight)
         taken = {"decision": np.array(matrix["names"]), "weight": weight, "share": ratio(weight, weight.sum())}
-        return Stakes(matrix["unit"], decided, tuple(sides)), taken | {"amount": amount}
+        return RowAmounts(matrix["unit"], decided, tuple(sides)), taken | {"amount": amount}
 
 
-def exact(measured: Measured) -> Piece:
+def exact(evaluation: Evaluation) -> Rows:
     """The counts and the figures, without their draws."""
-    rows = measured.cases.rows
-    events = rows[1] if measured.cases.target.kind == "binary" else np.nan
-    return {"rows": rows.sum(), "events": events} | {name: measured[name] for name in measured.figures}
+    rows = evaluation.cases.rows
+    events = rows[1] if evaluation.cases.target.kind == "binary" else np.nan
+    return {"rows": rows.sum(), "events": events} | {name: evaluation[name] for name in evaluation.metrics}
 
 
-def _shared_weight(entrants: list[Entrant], table: Table, context: Context) -> np.ndarray:
-    reweighted = (each for each in entrants if not np.array_equal(each.fitted.weight, table.weight))
-    source = next(reweighted, entrants[0])
-    if not all(np.array_equal(each.fitted.weight, source.fitted.weight) for each in entrants):
+def _shared_weight(candidates: list[Candidate], table: Table, context: Context) -> np.ndarray:
+    reweighted = (each for each in candidates if not np.array_equal(each.fitted.weight, table.weight))
+    source = next(reweighted, candidates[0])
+    if not all(np.array_equal(each.fitted.weight, source.fitted.weight) for each in candidates):
         context.notice(
             f"The models' rows carry different weights. So that they can be compared, all are assessed with those of "
             f"{source.name}."

@@ -61,7 +61,7 @@ def by_level(profit: dict[str, dict[str, Amount]], target: Target) -> dict[str, 
 
 def matrix_of(unit: str, stated: dict[str, list[Amount]], table: Table, train: np.ndarray, context: Context) -> State:
     """The matrix for these amounts. `train` are the training rows' positions in the table."""
-    target, where = table.goal, "costs" if unit == "cost" else "profit"
+    target, where = table.target, "costs" if unit == "cost" else "profit"
     named = {amount.column for each in stated.values() for amount in each if isinstance(amount, FromColumn)}
     columns = {name: _filled(name, table, train, context, where) for name in sorted(named)}
 
@@ -93,7 +93,7 @@ def _filled(name: str, table: Table, train: np.ndarray, context: Context, where:
     if len(stages) > 1:
         raise Fault(f'"{name}" is made in several steps. Make it by one formula over source columns.', where)
     source = stages[0][name] if stages else column(name)
-    if table.goal.name in {name, *reads(source)}:
+    if table.target.name in {name, *reads(source)}:
         raise Fault(f'"{name}" is the target or comes from it, so it is not known when deciding. Name another.', where)
     if storage(values) != "number":
         raise Fault(f'"{name}" does not hold numbers, so it cannot give an amount. Name a column of numbers.', where)

@@ -11,7 +11,7 @@ from nodes.assess.costs import Amount, FromColumn, RowCosts, break_even, by_leve
 from nodes.base import Node, State, option
 from nodes.context import Context
 from nodes.faults import Fault
-from nodes.model.fitted import Fitted
+from nodes.model.fitted import FittedModel
 from nodes.model.rule import columns_read
 from nodes.stats.cases import Cases, ratio
 from nodes.stats.curve import Curve
@@ -71,7 +71,7 @@ class Decision(Node):
         return self
 
     @property
-    def needs_held(self) -> bool:
+    def needs_held_back(self) -> bool:
         return isinstance(self.cutoff, dict) or self.cutoff in ("f1", "ks")
 
     def named(self, what: Literal["column", "file"]) -> Iterator[tuple[str, str]]:
@@ -79,7 +79,7 @@ class Decision(Node):
         for name, rows in stated.items() if what == "column" else ():
             yield from ((name, each.column) for row in rows for each in row.values() if isinstance(each, FromColumn))
 
-    def run(self, context: Context, fitted: Fitted, table: Table) -> Fitted:
+    def run(self, context: Context, fitted: FittedModel, table: Table) -> FittedModel:
         self._check_target(fitted)
         train = np.flatnonzero(fitted.partition == Part.TRAIN)
         matrix = self._matrix(fitted, table, train, context)
@@ -93,7 +93,7 @@ class Decision(Node):
         needs = {name: storage(table.raw[name]) for name in columns_read(matrix)}
         return replace(fitted, decision=decision, needs=fitted.needs | needs)
 
-    def _check_target(self, fitted: Fitted) -> None:
+    def _check_target(self, fitted: FittedModel) -> None:
         name, kind = fitted.target.name, fitted.target.kind
         if kind == "interval":
             raise Fault(f'"{name}" is an interval target, which has no classes to decide between. Remove this node.')
@@ -105,7 +105,7 @@ class Decision(Node):
                 stated,
             )
 
-    def _matrix(self, fitted: Fitted, table: Table, train: np.ndarray, context: Context) -> State | None:
+    def _matrix(self, fitted: FittedModel, table: Table, train: np.ndarray, context: Context) -> State | None:
         target = fitted.target
         if self.costs:
             other, event = target.levels
@@ -116,7 +116,7 @@ class Decision(Node):
             return None
         return matrix_of(unit, stated, table, train, context)
 
-    def _chosen_cutoff(self, fitted: Fitted, table: Table, train: np.ndarray, context: Context) -> float:
+    def _chosen_cutoff(self, fitted: FittedModel, table: Table, train: np.ndarray, context: Context) -> float:
         if isinstance(self.cutoff, float):
             return self.cutoff
         if self.cutoff == "prior":
@@ -131,39 +131,39 @@ class Decision(Node):
                 "State a number, `prior` or `costs:` instead.",
                 "cutoff",
             )
-        return _learned(rule, wanted, Curve.of(fitted.held_scores, cases), context)
+        return _learned(rule, wanted, Curve.of(fitted.held_back_scores, cases), context)
 
 
 def _learned(rule: str, wanted: float, curve: Curve, context: Context) -> float:
     """The cutoff that meets a rule on this curve. Among equals it is the highest."""
     hits, flagged = curve.hits[1:], curve.flagged[1:]
-    figures = {
+    metrics = {
         "recall": hits / hits[-1],
         "precision": np.nan_to_num(ratio(hits, flagged)),
         "f1": 2 * hits / (flagged + hits[-1]),
         "ks": hits / hits[-1] - (flagged - hits) / (flagged[-1] - hits[-1]),
         "top": flagged / flagged[-1],
     }
-    figure = figures[rule]
-    met = figure >= wanted - 1e-9
+    metric = metrics[rule]
+    met = metric >= wanted - 1e-9
     if rule == "recall":
         point = met.argmax()
     elif rule == "top":
-        point = np.abs(figure - wanted).argmin()
+        point = np.abs(metric - wanted).argmin()
     elif rule == "precision" and met.any():
         point = np.where(met, hits, -1).argmax()
     else:
-        point = figure.argmax()
+        point = metric.argmax()
     if rule == "precision" and not met.any():
         context.notice(
-            f"No cutoff reaches a precision of {wanted:g} on held-back records. The best is {figure[point]:.3f}.",
+            f"No cutoff reaches a precision of {wanted:g} on held-back records. The best is {metric[point]:.3f}.",
             urgent=True,
         )
-    elif rule == "top" and abs(figure[point] - wanted) > 0.1 * wanted:
-        context.notice(f"Equal scores cannot be parted, so the cutoff flags {figure[point]:.1%}, not {wanted:.1%}.")
+    elif rule == "top" and abs(metric[point] - wanted) > 0.1 * wanted:
+        context.notice(f"Equal scores cannot be parted, so the cutoff flags {metric[point]:.1%}, not {wanted:.1%}.")
     # Half way to the next score, so that rounding in an exported model cannot move a row across it.
     score, below = curve.cutoffs[point + 1], np.append(curve.cutoffs[2:], 0)[point]
     cutoff = float(max((score + below) / 2, np.nextafter(below, score)))
-    held = {f"held-back {'flagged' if name == 'top' else name}": values[point] for name, values in figures.items()}
+    held = {f"held-back {'flagged' if name == 'top' else name}": values[point] for name, values in metrics.items()}
     context.show("Cutoff", [{"rule": f"{rule} {wanted:g}" if wanted else rule, "cutoff": cutoff} | held])
     return cutoff

@@ -8,14 +8,14 @@ import pandas as pd
 
 from nodes.base import State
 from nodes.faults import find
-from nodes.model.fitted import Entrant, Fitted
+from nodes.model.fitted import Candidate, FittedModel
 from nodes.model.rule import columns_read, decide
 from nodes.table import Part, Table
 from nodes.values import Values, values_of
 
 
 @dataclass(frozen=True, eq=False)
-class Assessed:
+class ScoredRows:
     """One model's rows of one partition."""
 
     position: np.ndarray  # in the table; under cross-validation, a validation row is here once per repeat
@@ -25,17 +25,17 @@ class Assessed:
     choice: np.ndarray | None  # positions among the decision matrix's names, where there is one
 
 
-def assessed(entrant: Entrant, table: Table) -> Iterator[Assessed]:
+def assessed(candidate: Candidate, table: Table) -> Iterator[ScoredRows]:
     """The scored rows of each partition that has any. Under cross-validation each fold decides for its own rows."""
-    for partition, pieces in sources(entrant).items():
-        scores = [fit.scores[rows] for fit, rows in pieces]
+    for partition, frames in scoring_fits(candidate).items():
+        scores = [fit.scores[rows] for fit, rows in frames]
         decided = [
             decide(fit.decision, each, amount_columns(fit.decision.get("matrix"), table, rows))
-            for (fit, rows), each in zip(pieces, scores, strict=True)
+            for (fit, rows), each in zip(frames, scores, strict=True)
         ]
         choices = [each.choice for each in decided if each.choice is not None]
-        yield Assessed(
-            _joined([rows for _, rows in pieces]),
+        yield ScoredRows(
+            _joined([rows for _, rows in frames]),
             partition,
             _joined(scores),
             _joined([each.predicted for each in decided]),
@@ -43,14 +43,14 @@ def assessed(entrant: Entrant, table: Table) -> Iterator[Assessed]:
         )
 
 
-def sources(entrant: Entrant) -> dict[int, list[tuple[Fitted, np.ndarray]]]:
+def scoring_fits(candidate: Candidate) -> dict[int, list[tuple[FittedModel, np.ndarray]]]:
     """For each partition that has rows, the fits that score it, each with its rows."""
     found = {}
     for part in (Part.TRAIN, Part.VALIDATION, Part.TEST):
-        fits = entrant.folds if part == Part.VALIDATION and entrant.folds else (entrant.fitted,)
-        pieces = [(fit, np.flatnonzero(fit.partition == int(part))) for fit in fits]
-        if any(len(rows) for _, rows in pieces):
-            found[int(part)] = pieces
+        fits = candidate.folds if part == Part.VALIDATION and candidate.folds else (candidate.fitted,)
+        frames = [(fit, np.flatnonzero(fit.partition == int(part))) for fit in fits]
+        if any(len(rows) for _, rows in frames):
+            found[int(part)] = frames
     return found
 
 

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from nodes.assess.assessment import LOWER_IS_BETTER
-from nodes.assess.evaluation import Measured, Piece
-from nodes.model.fitted import Entrant
+from nodes.assess.evaluation import Evaluation, Rows
+from nodes.model.fitted import Candidate
 from nodes.stats.cases import SWING
 
 UNBOUNDED = {"r2", "mcc", "cost", "profit"}
@@ -16,9 +16,9 @@ VERDICTS: dict[float, str] = {1: "better", 0: "tie", -1: "worse"}
 CHANGES = {1: "raised", 0: "kept", -1: "lowered"}
 
 
-def interval(measured: Measured, metric: str) -> tuple[float, float]:
+def interval(evaluation: Evaluation, metric: str) -> tuple[float, float]:
     """A 95% interval, made on a scale that keeps it within the figure's range."""
-    value, margin = measured[metric], measured.margin(metric)
+    value, margin = evaluation[metric], evaluation.margin(metric)
     if not margin > 1e-12 * abs(value):  # a recall of 8 in 8 never varies among the draws, but it is not certain
         return math.nan, math.nan
     if metric in UNBOUNDED:
@@ -29,7 +29,7 @@ def interval(measured: Measured, metric: str) -> tuple[float, float]:
         factor = math.exp(min(margin / value, 50))
         return value / factor, value * factor
     # KS is the widest of many gaps, so chance inflates it; how far the draws inflate it further shows by how much.
-    excess = max(measured.figures[metric][1:].mean() - value, 0) / SWING**2 if metric == "ks" else 0
+    excess = max(evaluation.metrics[metric][1:].mean() - value, 0) / SWING**2 if metric == "ks" else 0
     odds = value / (1 - value)
     lower, factor = (math.exp(min(reach / (value * (1 - value)), 50)) for reach in (margin + excess, margin))
     return odds / (odds + lower), odds * factor / (odds * factor + 1)
@@ -40,34 +40,38 @@ def signed(metric: str, value: float) -> float:
     return -value if metric in LOWER_IS_BETTER else value
 
 
-def differences(validation: dict[str, Measured], champion: str, metric: str) -> list[Piece]:
+def differences(validation: dict[str, Evaluation], champion: str, metric: str) -> list[Rows]:
     best, rows = validation[champion], []
-    for name, measured in validation.items():
+    for name, evaluation in validation.items():
         if name != champion:
-            paired = _paired(measured, measured.figures[metric] - best.figures[metric], len(validation) - 1)
+            paired = _paired(evaluation, evaluation.metrics[metric] - best.metrics[metric], len(validation) - 1)
             tie = not (_side(paired) or math.isnan(paired["difference"]))
             rows.append({"model": name, "metric": metric} | paired | {"tie": tie})
     return rows
 
 
-def judge(
-    entrants: list[Entrant], validation: dict[str, Measured], unit: str | None, tolerance: float
-) -> tuple[list[Piece], list[Piece]]:
+def judge_remedies(
+    candidates: list[Candidate], validation: dict[str, Evaluation], unit: str | None, tolerance: float
+) -> tuple[list[Rows], list[Rows]]:
     """The verdicts and the findings for every remedy that has a baseline."""
-    pairs = [(entrant, entrant.baseline) for entrant in entrants if entrant.baseline in validation and entrant.baseline]
+    pairs = [
+        (candidate, candidate.baseline)
+        for candidate in candidates
+        if candidate.baseline in validation and candidate.baseline
+    ]
     verdicts, findings = [], []
-    for entrant, baseline in pairs:
-        remedied, plain = validation[entrant.name], validation[baseline]
+    for candidate, baseline in pairs:
+        remedied, plain = validation[candidate.name], validation[baseline]
         if remedied.equal_recall is None or plain.equal_recall is None:
             continue
         share = _share(remedied)
-        figures = {metric: (remedied.figures[metric], plain.figures[metric]) for metric in RANKING}
-        figures["recall"] = remedied.equal_recall(share), plain.equal_recall(share)
+        metrics = {metric: (remedied.metrics[metric], plain.metrics[metric]) for metric in RANKING}
+        metrics["recall"] = remedied.equal_recall(share), plain.equal_recall(share)
         if unit:
-            figures[unit] = remedied.figures[unit], plain.figures[unit]
-        said, moved, names = {}, set(), {"model": entrant.name, "baseline": baseline}
-        for metric, (after, before) in figures.items():
-            paired, trifle = _paired(remedied, after - before, len(pairs) * len(figures)), tolerance * abs(before[0])
+            metrics[unit] = remedied.metrics[unit], plain.metrics[unit]
+        said, moved, names = {}, set(), {"model": candidate.name, "baseline": baseline}
+        for metric, (after, before) in metrics.items():
+            paired, trifle = _paired(remedied, after - before, len(pairs) * len(metrics)), tolerance * abs(before[0])
             # The whole interval must pass the tolerance: merely fitting a model again can move it by about that much.
             said[metric] = VERDICTS[signed(metric, _side(paired, trifle))]
             verdicts.append(names | {"metric": metric} | paired | {"verdict": said[metric]})
@@ -76,17 +80,17 @@ def judge(
         ranking = {said[metric] for metric in RANKING} - {"tie"}
         if ranking:
             moved -= {metric for metric in RANKING if said[metric] == "tie"}
-        rise = _paired(remedied, remedied.figures["recall"] - plain.figures["recall"], 1)
+        rise = _paired(remedied, remedied.metrics["recall"] - plain.metrics["recall"], 1)
         facts = names | {
-            "learner": entrant.learner,
-            "remedy": entrant.remedy,
+            "learner": candidate.learner,
+            "remedy": candidate.remedy,
             "change": CHANGES[_side(rise, tolerance * plain["recall"])],
             "at_cutoff": said["recall"],
-            "equal_recall": figures["recall"][0][0],
-            "baseline_equal_recall": figures["recall"][1][0],
+            "equal_recall": metrics["recall"][0][0],
+            "baseline_equal_recall": metrics["recall"][1][0],
             "ranking": "mixed" if len(ranking) > 1 else next(iter(ranking), "tie"),
             "amounts": said.get(unit or "", ""),
-            "enough": len(remedied.figures["roc_auc"]) > 1,
+            "enough": len(remedied.metrics["roc_auc"]) > 1,
         }
         for metric in ("recall", *RANKING):
             facts |= {metric: remedied[metric], f"baseline_{metric}": plain[metric]}
@@ -94,20 +98,20 @@ def judge(
     return verdicts, findings
 
 
-def _share(remedied: Measured) -> float:
+def _share(remedied: Evaluation) -> float:
     """The share of rows that both models flag when their cutoffs are equally chosen. Several classes need none."""
-    if "flagged" not in remedied.figures:
+    if "flagged" not in remedied.metrics:
         return math.nan
     return remedied["flagged"] if 0 < remedied["flagged"] < 1 else remedied["event_rate"]
 
 
-def _sentence(facts: Piece, moved: set[str], unit: str | None) -> str:
+def _sentence(facts: Rows, moved: set[str], unit: str | None) -> str:
     """`moved` are the figures to quote: they differ by more than the tolerance, if perhaps only by chance."""
     start = f"For {facts['learner']}, {facts['remedy']}"
     if not facts["enough"]:
         return f"{start} cannot be judged: the validation rows hold too few records of a class."
 
-    def told(verdict: str, *metrics: str | None) -> str:
+    def worded(verdict: str, *metrics: str | None) -> str:
         return verdict if verdict != "tie" else "not clearly different" if moved & {*metrics} else "unchanged"
 
     change, verdict, reached = facts["change"], facts["at_cutoff"], facts["baseline_equal_recall"]
@@ -120,20 +124,20 @@ def _sentence(facts: Piece, moved: set[str], unit: str | None) -> str:
     elif change != "kept":
         text += ", but moving the plain model's cutoff does the same"
         text += f" within chance ({reached:.2f})" if "recall" in moved else ""
-    text += f"; ranking is {told(facts['ranking'], *RANKING)}"
+    text += f"; ranking is {worded(facts['ranking'], *RANKING)}"
     moves = [f"{RANKING[key]} {facts[f'baseline_{key}']:.3f} to {facts[key]:.3f}" for key in RANKING if key in moved]
     if moves:
         text += f" ({', '.join(moves)})"
     if unit:
-        text += f"; {unit} is {told(facts['amounts'], unit)}"
+        text += f"; {unit} is {worded(facts['amounts'], unit)}"
     return f"{start} {text}."
 
 
-def _paired(measured: Measured, difference: np.ndarray, comparisons: int) -> Piece:
-    margin = measured.cases.margin(difference, comparisons)
+def _paired(evaluation: Evaluation, difference: np.ndarray, comparisons: int) -> Rows:
+    margin = evaluation.cases.margin(difference, comparisons)
     return {"difference": float(difference[0]), "low": difference[0] - margin, "high": difference[0] + margin}
 
 
-def _side(paired: Piece, beyond: float = 0) -> int:
+def _side(paired: Rows, beyond: float = 0) -> int:
     """1 or -1 if the whole interval lies this far to one side of zero, by more than rounding could put it. Else 0."""
     return int(paired["low"] > beyond + 1e-12) - int(paired["high"] < -beyond - 1e-12)

@@ -10,7 +10,7 @@ from nodes.sample.groups import patterns
 from nodes.sample.leakage import notice_giveaways
 from nodes.stats.association import cells, chi_square, outcomes, split_gain
 from nodes.stats.distance import MOST_LEVELS
-from nodes.stats.draws import spaced
+from nodes.stats.draws import subsample
 from nodes.table import Part, Table
 from nodes.values import Values, storage, values_of
 
@@ -35,11 +35,11 @@ class Explore(Observing):
         pattern = pd.factorize(patterns(table))[0]
         first = ~pd.DataFrame({"pattern": pattern, "y": table.y}).duplicated().to_numpy()
         _show_duplicates(table, pattern, first, context)
-        if table.target is None:
+        if not table.has_target:
             return
         _show_worth(table, context)
         notice_giveaways(table, context)
-        if table.goal.kind != "interval":
+        if table.target.kind != "interval":
             diagnose(table, np.flatnonzero(first), context)
 
 
@@ -104,19 +104,19 @@ def _show_duplicates(table: Table, pattern: np.ndarray, first: np.ndarray, conte
     sizes = np.bincount(pattern)
     found = {"rows": len(table), "repeats of an earlier row's inputs": len(table) - len(sizes)}
     found["rows of the commonest pattern"] = int(sizes.max())
-    if table.target:
+    if table.has_target:
         found["patterns with more than one target value"] = int(np.sum(np.bincount(pattern[first]) > 1))
     context.show("Duplicates", {"measure": list(found), "count": list(found.values())})
 
 
 def _show_worth(table: Table, context: Context) -> None:
-    sample = table.take(spaced(np.arange(len(table)), WORTH_ROWS)) if len(table) > WORTH_ROWS else table
+    sample = table.take(subsample(np.arange(len(table)), WORTH_ROWS)) if len(table) > WORTH_ROWS else table
     outcome, rows = outcomes(sample), []
     for name in table.inputs:
         ordered = not table.is_category(name)
         gain = split_gain(cells(sample, name, 256 if ordered else MOST_LEVELS), outcome, ordered)
         row = {"input": name, "worth": gain}
-        if table.goal.kind != "interval" and table.columns[name].level != "interval":
+        if table.target.kind != "interval" and table.columns[name].level != "interval":
             row |= chi_square(cells(table, name, 10_000), table.y)
         rows.append(row)
     context.show("Variable worth", sorted(rows, key=lambda row: -row["worth"]))

@@ -4,8 +4,8 @@ import numpy as np
 
 from nodes.context import Context
 from nodes.sample.balancing import class_counts, rarest
-from nodes.stats.distance import Space
-from nodes.stats.draws import spaced
+from nodes.stats.distance import DistanceSpace
+from nodes.stats.draws import subsample
 from nodes.stats.neighbours import nearest, stretch
 from nodes.table import Table
 
@@ -17,14 +17,14 @@ VALUES = 2 * 10**7  # rows times axes, which searches fewer rows of a very wide 
 
 def diagnose(table: Table, distinct: np.ndarray, context: Context) -> None:
     """Show the classes and the verdict. `distinct` leaves out repeated rows, which would find themselves."""
-    counts, rare, levels = class_counts(table, table.real), rarest(table), table.goal.levels
+    counts, rare, levels = class_counts(table, table.real), rarest(table), table.target.levels
     context.show("Classes", {"level": levels, "rows": counts, "share": counts / counts.sum()})
     if np.count_nonzero(counts) < 2:
         context.notice(f'Every row is of class "{levels[rare]}", so there is nothing to tell apart.')
         return
     ratio = counts.max() / counts[rare]
     band = "no problem" if ratio < PROBLEM else "problem" if ratio < SEVERE else "severe"
-    recall = _recall(table.take(spaced(distinct, SEARCHED)), rare, context)
+    recall = _recall(table.take(subsample(distinct, SEARCHED)), rare, context)
     context.show("Imbalance", [{"rare class": levels[rare], "ratio": ratio, "band": band, "3-NN recall": recall}])
     if ratio < PROBLEM:
         verdict = "is not a problem here"
@@ -38,11 +38,11 @@ def diagnose(table: Table, distinct: np.ndarray, context: Context) -> None:
 
 def _recall(table: Table, rare: int, context: Context) -> float:
     """The share of rare rows that have two rare rows among the three nearest others; NaN where it cannot be told."""
-    space = Space.of(table)
+    space = DistanceSpace.of(table)
     # Shuffled, since ties go to the earlier row and a file may be sorted by class.
     rows = np.random.default_rng(0).permutation(len(table))[: VALUES // max(space.width, 1)]
     y = table.y[rows]
-    asked = spaced(np.flatnonzero(y == rare), ASKED)
+    asked = subsample(np.flatnonzero(y == rare), ASKED)
     if not space.width or not len(asked) or len(y) < 4:
         return np.nan
     found, _ = nearest(space.points(table, rows), asked, np.arange(len(y)), 3, stretch(context, 0.8, 1))

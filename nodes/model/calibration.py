@@ -3,7 +3,7 @@
 import numpy as np
 
 from nodes.model.training import class_shares
-from nodes.stats.links import linked
+from nodes.stats.links import inverse_link
 from nodes.table import Target
 
 FEW_GROUPS = 20  # with fewer event groups, a free slope can come out upside down
@@ -36,7 +36,7 @@ def _fit(margins: np.ndarray, y: np.ndarray, weight: np.ndarray, slope: float | 
     theta, step, best = home, np.zeros(levels + 1), np.inf
     for _ in range(100):
         trial = theta + step
-        p = linked(trial[0] * margins + trial[1:], "softmax")
+        p = inverse_link(trial[0] * margins + trial[1:], "softmax")
         loss = STEADYING * np.sum((trial - home) ** 2) / 2 - weight @ np.log(np.maximum(p[rows, y], 1e-300))
         if loss > best:
             step = step / 2

@@ -8,12 +8,12 @@ from nodes.context import Context
 from nodes.expression import Expression, clip, column
 from nodes.faults import Fault
 from nodes.model.calibration import calibrate, prior_shift
-from nodes.model.fitted import Fitted
-from nodes.model.model import own_decision
+from nodes.model.fitted import FittedModel
+from nodes.model.model import default_rule
 from nodes.model.predictor import member_column, member_frame, outputs_of, predictor_of, scores_of
 from nodes.model.training import LINKS
 from nodes.sample.held_back import event_groups
-from nodes.stats.design import answers_of, matrix
+from nodes.stats.design import matrix, target_matrix
 from nodes.stats.links import FLOOR
 from nodes.stats.newton import Problem, logistic, squares
 from nodes.table import Part, Table
@@ -32,10 +32,10 @@ class Ensemble(Node):
     )
 
     @property
-    def needs_held(self) -> bool:
+    def needs_held_back(self) -> bool:
         return self.method != "average"
 
-    def run(self, context: Context, members: dict[str, Fitted], table: Table) -> Fitted:
+    def run(self, context: Context, members: dict[str, FittedModel], table: Table) -> FittedModel:
         models = list(members.values())
         first, target = models[0], models[0].target
         if len(models) < 2:
@@ -48,18 +48,18 @@ class Ensemble(Node):
             raise Fault("a model whose decision varies by row cannot join it. Put the `decision` below the ensemble.")
         shared = all(np.array_equal(model.held, first.held) for model in models)
         held = first.held if shared else first.held[:0]
-        if self.needs_held and not len(held):
+        if self.needs_held_back and not len(held):
             raise Fault(
                 f"`{self.method}` needs held-back records, and training has too few events. Use `average`.", "method"
             )
-        unseen = member_frame([model.held_scores[: len(held)] for model in models])
+        unseen = member_frame([model.held_back_scores[: len(held)] for model in models])
         outputs = len(first.predictor["shift"])
         scores = [[column(member_column(m, k)) for k in range(outputs)] for m in range(len(models))]
         equal = np.tile(np.eye(outputs), (len(models), 1)) / len(models)
         y, weight, link = table.y[held], first.weight[held], LINKS[target.kind]
         decision = {
             key: np.mean([model.decision[key] for model in models], axis=0).tolist()
-            for key in own_decision(target, first.predictor)
+            for key in default_rule(target, first.predictor)
         }
 
         if self.method == "average":
@@ -74,7 +74,7 @@ class Ensemble(Node):
             predictor |= {"slope": slope, "shift": shift.tolist()}
         else:
             design = [_margin(x, link) for each in scores for x in each]
-            x, answers = matrix([1.0, *design], unseen), answers_of(target, y)
+            x, answers = matrix([1.0, *design], unseen), target_matrix(target, y)
             problem = Problem(
                 x,
                 answers[:, int(link == "softmax") :],
@@ -87,7 +87,7 @@ class Ensemble(Node):
             predictor = predictor_of(design, _layer(beta[1:], beta[0]), link, outputs)
             if outputs == 1:
                 context.show("Coefficients", {"term": ["Intercept", *members], "estimate": beta[:, 0]})
-        if self.needs_held:
+        if self.needs_held_back:
             train = first.partition == Part.TRAIN
             predictor["shift"] = (
                 predictor["shift"] + np.asarray(prior_shift(target, table.y[train], first.weight[train]))
@@ -97,10 +97,10 @@ class Ensemble(Node):
             first,
             needs={name: kind for model in models for name, kind in model.needs.items()},
             predictor=predictor,
-            decision=own_decision(target, predictor) if self.method == "vote" else decision,
+            decision=default_rule(target, predictor) if self.method == "vote" else decision,
             scores=scores_of(predictor, outputs_of(predictor, member_frame([model.scores for model in models]))),
             held=held,
-            held_scores=scores_of(predictor, outputs_of(predictor, unseen)),
+            held_back_scores=scores_of(predictor, outputs_of(predictor, unseen)),
         )
 
 

@@ -10,7 +10,7 @@ from nodes.values import Storage
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
+class FittedModel:
     """Scores are true probabilities: of the event (n), or of each level (n by levels). Or an interval target's values.
 
     `decision` is {"cutoff": c} for a binary target (an event at or above it), {"weights": one per level} for a
@@ -26,20 +26,22 @@ class Fitted:
     weight: np.ndarray  # for each of them; a declared prior is not in it
     scores: np.ndarray  # for each of them
     held: np.ndarray  # the positions among them of training rows that were held back; empty if none were needed
-    held_scores: np.ndarray  # those rows' scores from fits that never saw them
+    held_back_scores: np.ndarray  # those rows' scores from fits that never saw them
 
-    def shares_rows(self, other: "Fitted") -> bool:
+    def shares_rows(self, other: "FittedModel") -> bool:
         same = np.array_equal(self.origin, other.origin) and np.array_equal(self.partition, other.partition)
         return same and self.target == other.target
 
 
 @dataclass(frozen=True, eq=False)
-class Entrant:
+class Candidate:
     """A model in a comparison."""
 
     name: str
     learner: str  # what tells it from other models, remedies apart
     remedy: str  # the samplers and class weights on its way, or "none"
     baseline: str | None  # the name of the same model with no remedy, if the flow has it
-    fitted: Fitted
-    folds: tuple[Fitted, ...] = ()  # under cross-validation, a fit per fold and repeat; these have the validation rows
+    fitted: FittedModel
+    folds: tuple[
+        FittedModel, ...
+    ] = ()  # under cross-validation, a fit per fold and repeat; these have the validation rows

@@ -8,31 +8,31 @@ import lightgbm
 import numpy as np
 
 from nodes.base import State
-from nodes.model.training import LARGE, Lesson
-from nodes.stats.design import Term, matrix, ranked_terms
+from nodes.model.training import LARGE, TrainingData
+from nodes.stats.design import Feature, matrix, ranked_features
 
 WIDE = 100  # inputs. Each leaf looks at every bin of every input, so more than this get coarser bins
 FIELDS = ("num_leaves", "split_feature", "threshold", "decision_type", "left_child", "right_child", "leaf_value")
 BINNING = {"feature_pre_filter": False, "min_data_in_bin": 1}
 
 
-def settings(lesson: Lesson, bins: int = 255, **more: Any) -> dict[str, Any]:
-    same_every_time = {"deterministic": True, "force_col_wise": True, "seed": lesson.context.seed}
-    threads = lesson.context.threads if len(lesson.train) > 5 * LARGE else 1  # on fewer rows they only wait
-    bins, sample = (63, 2_500) if len(lesson.train.inputs) > WIDE else (bins, 10_000)
+def settings(data: TrainingData, bins: int = 255, **more: Any) -> dict[str, Any]:
+    same_every_time = {"deterministic": True, "force_col_wise": True, "seed": data.context.seed}
+    threads = data.context.threads if len(data.train) > 5 * LARGE else 1  # on fewer rows they only wait
+    bins, sample = (63, 2_500) if len(data.train.inputs) > WIDE else (bins, 10_000)
     binning = BINNING | {"max_bin": bins, "bin_construct_sample_cnt": sample}
     return binning | same_every_time | {"verbosity": -1, "num_threads": threads} | more
 
 
-def tree_inputs(lesson: Lesson) -> tuple[list[Term], np.ndarray]:
-    terms = ranked_terms(lesson.train, lesson.answers[:, lesson.mean.argmax()])
-    return terms, matrix([term.expression for term in terms], lesson.train.frame, np.float32)
+def tree_inputs(data: TrainingData) -> tuple[list[Feature], np.ndarray]:
+    features = ranked_features(data.train, data.answers[:, data.mean.argmax()])
+    return features, matrix([feature.expression for feature in features], data.train.frame, np.float32)
 
 
-def single_tree(lesson: Lesson, depth: int, leaves: int, leaf_size: int, **more: Any) -> dict[str, Any]:
+def single_tree(data: TrainingData, depth: int, leaves: int, leaf_size: int, **more: Any) -> dict[str, Any]:
     """Settings for a classical tree. Least squares on 0/1 is the Gini rule, and a leaf's curvature is its weight."""
     return settings(
-        lesson,
+        data,
         objective="l2",
         learning_rate=1.0,
         boost_from_average=False,

@@ -11,9 +11,9 @@ from nodes.context import Context
 from nodes.expression import prune, reads
 from nodes.faults import Fault, find
 from nodes.model.calibration import calibrate, prior_shift
-from nodes.model.fitted import Fitted
+from nodes.model.fitted import FittedModel
 from nodes.model.predictor import outputs_of, predictor_of, scores_of
-from nodes.model.training import LINKS, Learnt, Lesson, class_shares, concordance
+from nodes.model.training import LINKS, LearnerFit, TrainingData, class_shares, roc_auc
 from nodes.model.tuning import Tune
 from nodes.sample.held_back import event_groups
 from nodes.table import Part, Table, Target
@@ -52,7 +52,7 @@ class Costs(Options):
 
 
 @dataclass(frozen=True, eq=False)
-class Rehearsal:
+class FoldPrediction:
     """What a fit without some groups made of them."""
 
     origin: np.ndarray
@@ -148,13 +148,13 @@ class Model(Node):
     def remedy(self) -> str | None:
         return "costs" if self.costs else None if self.class_weight == "none" else "class weights"
 
-    def corrects(self, resampled: bool, target: Target) -> bool:
+    def needs_correction(self, resampled: bool, target: Target) -> bool:
         """Whether its outputs are not true probabilities until they are calibrated."""
         unscaled = self.method in (*BALANCING, "svm", "knn", "estimator")
         return target.kind != "interval" and (resampled or unscaled or self.remedy is not None)
 
     @property
-    def sizes_itself(self) -> bool:
+    def stops_early(self) -> bool:
         """Whether it stops or prunes on held-back records."""
         return (
             (self.method == "tree" and self.prune)
@@ -163,42 +163,44 @@ class Model(Node):
             or self.selection == "lasso"
         )
 
-    def rehearse(self, context: Context, table: Table) -> Rehearsal:
+    def predict_fold(self, context: Context, table: Table) -> FoldPrediction:
         """Fit on a table with some groups held back, and score those."""
         held = table.take(table.part == Part.HELD_BACK)
-        predictor, learnt = self._learn(context, table, held, None)
-        return Rehearsal(held.origin, outputs_of(predictor, held.frame), learnt.size)
+        predictor, fit = self._learn(context, table, held, None)
+        return FoldPrediction(held.origin, outputs_of(predictor, held.frame), fit.size)
 
-    def run(self, context: Context, table: Table, *rehearsals: Rehearsal) -> Fitted:
+    def run(self, context: Context, table: Table, *fold_predictions: FoldPrediction) -> FittedModel:
         """The final fit. If the table has rows held back, it is its own rehearsal."""
-        target, real = table.goal, slice(0, int(table.real.sum()))
+        target, real = table.target, slice(0, int(table.real.sum()))
         back = table.part[real] == Part.HELD_BACK
-        sizes = [each.size for each in rehearsals if each.size is not None]
+        sizes = [each.size for each in fold_predictions if each.size is not None]
         held = table.take(np.flatnonzero(back)) if back.any() else None
-        predictor, learnt = self._learn(context, table, held, float(np.mean(sizes)) if sizes else None)
+        predictor, fit = self._learn(context, table, held, float(np.mean(sizes)) if sizes else None)
         outputs = outputs_of(predictor, table.frame.iloc[real])
         places, unseen = (
-            (np.flatnonzero(back), outputs[back]) if back.any() or not rehearsals else _pooled(table, rehearsals)
+            (np.flatnonzero(back), outputs[back])
+            if back.any() or not fold_predictions
+            else _pooled(table, fold_predictions)
         )
 
         train = np.flatnonzero(table.partition[real] == Part.TRAIN)
         slope, shift = 1.0, np.array(predictor["shift"])
-        corrects = self.corrects(table.resampled, target)
-        if corrects or (target.kind == "binary" and self.sizes_itself and len(places)):
+        needs_correction = self.needs_correction(table.resampled, target)
+        if needs_correction or (target.kind == "binary" and self.stops_early and len(places)):
             rows, basis = (places, unseen) if len(places) else (train, outputs[train])
             groups = event_groups(table.y[places], table.group[places])
             slope, shift = calibrate(basis, table.y[rows], table.weight[rows], groups)
             context.show("Correction", [{"slope": slope, "shift": shift[-1], "held_back_rows": len(places)}])
         to_prior = np.zeros_like(shift) + prior_shift(target, table.y[train], table.weight[train])
         shift = shift + to_prior
-        recipe, needs = prune(table.recipe, set().union(*map(reads, learnt.design)))
+        recipe, needs = prune(table.recipe, set().union(*map(reads, fit.design)))
         predictor |= {"recipe": recipe, "slope": slope, "shift": shift.tolist()}
-        learnt.describe(predictor)
-        return Fitted(
+        fit.describe(predictor)
+        return FittedModel(
             target,
             {name: storage(table.raw[name]) for name in table.raw if name in needs},
             predictor,
-            own_decision(target, predictor if corrects else predictor | {"shift": to_prior}),
+            default_rule(target, predictor if needs_correction else predictor | {"shift": to_prior}),
             table.origin[real],
             table.partition[real],
             table.weight[real],
@@ -207,21 +209,23 @@ class Model(Node):
             scores_of(predictor, unseen),
         )
 
-    def judge(self, table: Table, select: str, *rehearsals: Rehearsal) -> float:
+    def trial_loss(self, table: Table, select: str, *fold_predictions: FoldPrediction) -> float:
         """A tuning trial's loss on the held-back rows, after calibration."""
-        places, outputs = _pooled(table, rehearsals)
-        target, y, weight = table.goal, table.y[places], table.weight[places]
+        places, outputs = _pooled(table, fold_predictions)
+        target, y, weight = table.target, table.y[places], table.weight[places]
         if target.kind == "interval":
             return float(np.average((outputs[:, 0] - y) ** 2, weights=weight))
         if target.kind == "binary" and select == "roc_auc":
-            return 1 - concordance(outputs[:, 0], y, weight)
+            return 1 - roc_auc(outputs[:, 0], y, weight)
         slope, shift = calibrate(outputs, y, weight, event_groups(y, table.group[places]))
         scores = scores_of({"slope": slope, "shift": shift, "link": LINKS[target.kind]}, outputs)
         right = scores[np.arange(len(y)), y] if scores.ndim > 1 else np.abs(1 - y - scores)
         return float(-np.average(np.log(right.clip(1e-12)), weights=weight))
 
-    def _learn(self, context: Context, table: Table, held: Table | None, size: float | None) -> tuple[State, Learnt]:
-        target, train = table.goal, table.training
+    def _learn(
+        self, context: Context, table: Table, held: Table | None, size: float | None
+    ) -> tuple[State, LearnerFit]:
+        target, train = table.target, table.training
         if (self.method in BINARY_ONLY and target.kind != "binary") or (
             self.method in BALANCING and target.kind == "interval"
         ):
@@ -232,9 +236,9 @@ class Model(Node):
         weight = train.frequency * train.weight / train.weight.mean()
         if self.remedy:
             weight *= self._class_weights(target, train.y, weight)[train.y]
-        lesson = Lesson(self, train, weight, held, size, self.corrects(table.resampled, target), context)
-        learnt = resolve_name(LEARNERS[self.method])(lesson)
-        return predictor_of(learnt.design, learnt.scorer, lesson.link, len(lesson.mean), **learnt.more), learnt
+        data = TrainingData(self, train, weight, held, size, self.needs_correction(table.resampled, target), context)
+        fit = resolve_name(LEARNERS[self.method])(data)
+        return predictor_of(fit.design, fit.scorer, data.link, len(data.mean), **fit.more), fit
 
     def _class_weights(self, target: Target, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
         if target.kind == "interval":
@@ -258,15 +262,15 @@ class Model(Node):
         return weights / (weights @ shares)
 
 
-def own_decision(target: Target, predictor: State) -> State:
+def default_rule(target: Target, predictor: State) -> State:
     """Decide as the learner would have on the scale that it was trained on, in terms of true probabilities."""
     if target.kind == "binary":
         return {"cutoff": float(scores_of(predictor, np.zeros((1, 1)))[0])}
     return {"weights": np.exp(-np.array(predictor["shift"])).tolist()} if target.kind == "multiclass" else {}
 
 
-def _pooled(table: Table, rehearsals: Sequence[Rehearsal]) -> tuple[np.ndarray, np.ndarray]:
+def _pooled(table: Table, fold_predictions: Sequence[FoldPrediction]) -> tuple[np.ndarray, np.ndarray]:
     """The positions of all held-back rows in the table, in order, and their outputs."""
-    origin = np.concatenate([each.origin for each in rehearsals])
+    origin = np.concatenate([each.origin for each in fold_predictions])
     _, places, which = np.intersect1d(table.origin[table.real], origin, return_indices=True)
-    return places, np.concatenate([each.outputs for each in rehearsals])[which]
+    return places, np.concatenate([each.outputs for each in fold_predictions])[which]

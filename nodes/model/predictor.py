@@ -24,7 +24,7 @@ import pandas as pd
 from nodes.base import State
 from nodes.expression import Expression, assign
 from nodes.stats.design import CELLS_AT_ONCE, matrix
-from nodes.stats.links import linked, log_odds
+from nodes.stats.links import inverse_link, log_odds
 
 SCORERS = {
     "layers": "nodes.model.predictor:through_layers",
@@ -69,7 +69,7 @@ def outputs_of(predictor: State, prepared: pd.DataFrame) -> np.ndarray:
 
 
 def scores_of(predictor: State, outputs: np.ndarray) -> np.ndarray:
-    scores = linked(predictor["slope"] * outputs + predictor["shift"], predictor["link"])
+    scores = inverse_link(predictor["slope"] * outputs + predictor["shift"], predictor["link"])
     return scores[:, 0] if scores.shape[1] == 1 else scores
 
 

@@ -28,14 +28,14 @@ from nodes.expression import Expression, evaluate, reads
 
 
 @dataclass(frozen=True, eq=False)
-class Decided:
+class Decisions:
     predicted: np.ndarray  # positions in the target's levels; for an interval target, the values
     choice: np.ndarray | None = None  # positions in `names`, where there is a matrix
     names: tuple[str, ...] = ()
     expected: np.ndarray | None = None  # the choice's expected cost or profit
 
 
-def decide(decision: State, scores: np.ndarray, raw: pd.DataFrame) -> Decided:
+def decide(decision: State, scores: np.ndarray, raw: pd.DataFrame) -> Decisions:
     """Decide on rows, given their scores and whichever source columns the amounts read."""
     cutoff, matrix = decision.get("cutoff"), decision.get("matrix")
     if cutoff is not None:
@@ -45,11 +45,11 @@ def decide(decision: State, scores: np.ndarray, raw: pd.DataFrame) -> Decided:
     else:
         predicted = scores
     if matrix is None:
-        return Decided(predicted)
+        return Decisions(predicted)
     choice, expected = choose(matrix, scores, raw, None if cutoff is None else predicted)
     if matrix["predicts"] is not None:
         predicted = np.take(matrix["predicts"], choice)
-    return Decided(predicted, choice, tuple(matrix["names"]), expected)
+    return Decisions(predicted, choice, tuple(matrix["names"]), expected)
 
 
 def choose(

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from nodes.context import Context
-from nodes.model.training import Lesson
-from nodes.stats.design import Term, standardised
+from nodes.model.training import TrainingData
+from nodes.stats.design import Feature, standardised
 from nodes.stats.newton import Problem, Solution, inverse
 
 PATH = np.linspace(0, -7, 15)  # logs of the lasso penalties tried, against the least one that keeps no input
@@ -17,7 +17,7 @@ def stepwise(
     options: Any,
     context: Context,
     problem: Problem,
-    terms: list[Term],
+    features: list[Feature],
     ridge: np.ndarray,
     usable: np.ndarray,
     noise_at: Callable[[Solution], np.ndarray],
@@ -25,7 +25,7 @@ def stepwise(
     """As SAS does it: an input enters by a score test and leaves by a Wald test, with all its terms together."""
     from scipy.special import chdtrc
 
-    outputs, owners = problem.y.shape[1], np.array(["", *(term.input for term in terms)])
+    outputs, owners = problem.y.shape[1], np.array(["", *(feature.input for feature in features)])
     effects = {str(name): usable & (owners == name) for name in dict.fromkeys(owners[1:][usable[1:]])}
     inside = set(effects) if options.selection == "backward" else set[str]()
     tried, steps, start = [set(inside)], list[dict[str, object]](), None
@@ -74,19 +74,19 @@ def stepwise(
 
 
 def lasso(
-    lesson: Lesson, problem: Problem, terms: list[Term], ridge: np.ndarray, free: np.ndarray
+    data: TrainingData, problem: Problem, features: list[Feature], ridge: np.ndarray, free: np.ndarray
 ) -> tuple[Solution, float]:
     """Follow the penalty down from where no input is kept, to where the held rows fit best."""
     slopes = np.arange(len(ridge)) > 0
     solution = problem.solve(ridge, ~slopes)
     ceiling = np.abs(solution.gradient).max() * slopes
-    held = None if lesson.held is None else standardised(terms, lesson.held)
-    last = PATH[len(PATH) // 2] if lesson.size is None else lesson.size
+    held = None if data.held is None else standardised(features, data.held)
+    last = PATH[len(PATH) // 2] if data.size is None else data.size
     found = []
     for size in PATH[1:] if held is not None else [*PATH[last < PATH], last]:
         solution = problem.solve(ridge, free, solution.beta, ceiling * np.exp(size))
         found.append((solution, float(size)))
     if held is None:
         return found[-1]
-    padding = ((0, 0), (int(lesson.link == "softmax"), 0))
-    return found[lesson.simplest(np.pad(held @ each.beta.T, padding) for each, _ in found)]
+    padding = ((0, 0), (int(data.link == "softmax"), 0))
+    return found[data.simplest(np.pad(held @ each.beta.T, padding) for each, _ in found)]

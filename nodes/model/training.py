@@ -10,8 +10,8 @@ import numpy as np
 from nodes.base import State
 from nodes.context import Context
 from nodes.expression import Expression
-from nodes.stats.design import answers_of
-from nodes.stats.links import linked
+from nodes.stats.design import target_matrix
+from nodes.stats.links import inverse_link
 from nodes.table import Table, Target
 
 LINKS = {"binary": "logistic", "multiclass": "softmax", "interval": "identity"}
@@ -25,7 +25,7 @@ def class_shares(target: Target, y: np.ndarray, weight: np.ndarray) -> np.ndarra
 
 
 @dataclass(eq=False)
-class Lesson:
+class TrainingData:
     options: Any
     train: Table  # the rows to learn from, synthetic ones included
     weight: np.ndarray  # for each of them: copies, times weight (scaled to a mean of 1), times class weight
@@ -36,11 +36,11 @@ class Lesson:
 
     @property
     def link(self) -> str:
-        return LINKS[self.train.goal.kind]
+        return LINKS[self.train.target.kind]
 
     @cached_property
     def answers(self) -> np.ndarray:
-        return answers_of(self.train.goal, self.train.y)
+        return target_matrix(self.train.target, self.train.y)
 
     @cached_property
     def mean(self) -> np.ndarray:
@@ -55,10 +55,10 @@ class Lesson:
         return self.link == "logistic"
 
     @cached_property
-    def held_weight(self) -> np.ndarray:
+    def held_back_weight(self) -> np.ndarray:
         """Weights that put the held rows on the scale that the learner is trained on."""
         assert self.held is not None
-        target, y, weight = self.held.goal, self.held.y, self.held.weight
+        target, y, weight = self.held.target, self.held.y, self.held.weight
         if not self.corrected or self.ranked:
             return weight
         return weight * class_shares(target, self.train.y, self.weight)[y] / class_shares(target, y, weight)[y]
@@ -69,14 +69,14 @@ class Lesson:
         y = self.train.y[self.train.real]
         return len(y) - (0 if self.link == "identity" else int(np.bincount(y).max()))
 
-    def thinned(self) -> "Lesson":
+    def thinned(self) -> "TrainingData":
         """A large lesson with a draw from its rows, weighted to stand for them all. Each class has an equal share of
         the draw, so a rare one is kept whole: beside it, most of a common class adds time and no information.
         """
         size = max(LARGE, DRAWN_PER_EVENT * self.events)
         if len(self.train) < 1.25 * size or not self.options.thin:
             return self
-        chance = self.weight / class_shares(self.train.goal, self.train.y, self.weight)[self.train.y]
+        chance = self.weight / class_shares(self.train.target, self.train.y, self.weight)[self.train.y]
         for _ in range(8):  # what the rows that are sure to be drawn leave unused goes to the others
             chance = np.minimum(chance * size / chance.sum(), 1)
         rows = np.flatnonzero(np.random.default_rng([self.context.seed, 3]).random(len(chance)) < chance)
@@ -99,16 +99,16 @@ class Lesson:
     def loss(self, margins: np.ndarray) -> float:
         """How badly these margins fit the held rows."""
         assert self.held is not None
-        y, weight = self.held.y, self.held_weight
+        y, weight = self.held.y, self.held_back_weight
         if self.ranked:
-            return -concordance(margins[:, 0], y, weight)
-        scores = linked(margins.astype(float), self.link)
+            return -roc_auc(margins[:, 0], y, weight)
+        scores = inverse_link(margins.astype(float), self.link)
         if self.link == "identity":
             return float(weight @ (scores[:, 0] - y) ** 2)
         return float(-weight @ np.log(np.maximum(scores[np.arange(len(y)), y], 1e-12)))
 
 
-def concordance(score: np.ndarray, event: np.ndarray, weight: np.ndarray) -> float:
+def roc_auc(score: np.ndarray, event: np.ndarray, weight: np.ndarray) -> float:
     """The area under the ROC curve."""
     rank = np.unique(score, return_inverse=True)[1]
     events, others = np.bincount(rank, weight * event), np.bincount(rank, weight * (1 - event))
@@ -116,7 +116,7 @@ def concordance(score: np.ndarray, event: np.ndarray, weight: np.ndarray) -> flo
 
 
 @dataclass(frozen=True)
-class Learnt:
+class LearnerFit:
     design: list[Expression]
     scorer: State
     size: float | None = None  # what the held rows chose: rounds, passes or a penalty
@@ -125,7 +125,7 @@ class Learnt:
 
 
 @dataclass
-class Patience:
+class EarlyStopping:
     """Early stopping: remembers the best step, and says when too many have passed without a better one."""
 
     steps: int

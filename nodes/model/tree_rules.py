@@ -6,28 +6,32 @@ import numpy as np
 
 from nodes.base import State
 from nodes.faults import listed
-from nodes.stats.design import Term
+from nodes.stats.design import Feature
 from nodes.table import Table
 
 SAMPLE = 20_000
 
 
-def rules(tree: State, terms: list[Term], rows: np.ndarray, scores: np.ndarray, train: Table) -> list[dict[str, Any]]:
+def rules(
+    tree: State, features: list[Feature], rows: np.ndarray, scores: np.ndarray, train: Table
+) -> list[dict[str, Any]]:
     """A row for each node, parents first."""
     found: list[dict[str, Any]] = []
-    scales = {index: _Scale(terms[index], train) for index in set(tree["feature"]) - {-1} if not terms[index].levels}
+    scales = {
+        index: _Scale(features[index], train) for index in set(tree["feature"]) - {-1} if not features[index].levels
+    }
 
     def visit(node: int, parent: int | None, rule: str, ranks: dict[int, range]) -> None:
         index, threshold, score = tree["feature"][node], tree["threshold"][node], scores[node]
         about = {"rows": int(rows[node]), "score": score.max(), "leaf": index < 0}
-        level = {"level": train.goal.levels[score.argmax()]} if score.ndim else {}
+        level = {"level": train.target.levels[score.argmax()]} if score.ndim else {}
         found.append({"node": node, "parent": parent, "rule": rule} | about | level)
         for side in ("left", "right") if index >= 0 else ():
-            term, left, child = terms[index], side == "left", int(tree[side][node])
-            if term.levels:
-                still, edge = ranks.get(index, range(len(term.levels))), int(threshold) + 1
+            feature, left, child = features[index], side == "left", int(tree[side][node])
+            if feature.levels:
+                still, edge = ranks.get(index, range(len(feature.levels))), int(threshold) + 1
                 going = range(still.start, edge) if left else range(edge, still.stop)
-                rule = f"{term.label} in {listed(term.levels[rank] for rank in going)}"
+                rule = f"{feature.label} in {listed(feature.levels[rank] for rank in going)}"
                 visit(child, node, rule, ranks | {index: going})
             else:
                 visit(child, node, scales[index].rule(threshold, left, tree["missing_left"][node]), ranks)
@@ -39,11 +43,11 @@ def rules(tree: State, terms: list[Term], rows: np.ndarray, scores: np.ndarray, 
 class _Scale:
     """The way back from a prepared input to the column as read, where the preparation kept its order."""
 
-    def __init__(self, term: Term, train: Table) -> None:
-        name, real = term.input, np.flatnonzero(train.real)
+    def __init__(self, feature: Feature, train: Table) -> None:
+        name, real = feature.input, np.flatnonzero(train.real)
         real = real[:: len(real) // SAMPLE + 1]
         prepared = read = train[name][real]
-        self.label = term.label
+        self.label = feature.label
         if name in train.raw and train.raw[name].dtype == float:
             read = train.raw[name].to_numpy()[train.origin[real]]
         known = np.flatnonzero(~np.isnan(read) & ~np.isnan(prepared))

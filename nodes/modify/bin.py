@@ -8,7 +8,7 @@ import pandas as pd
 from nodes.base import Learning, State, option
 from nodes.context import Context
 from nodes.faults import Fault, listed
-from nodes.stats.binning import FINE, GROUPS, SMALLEST, Grouping, Tally, need_binary
+from nodes.stats.binning import FINE, GROUPS, SMALLEST, Binner, Binning, need_binary
 from nodes.table import Table
 
 
@@ -34,15 +34,15 @@ class Bin(Learning):
     def fit(self, train: Table, context: Context) -> State:
         if self.output == "woe":
             need_binary(train, "weight of evidence", "output")
-        if self.method == "optimal" and train.goal.kind == "multiclass" and self.monotone:
+        if self.method == "optimal" and train.target.kind == "multiclass" and self.monotone:
             raise Fault("several classes have no one rate to rise or fall. Remove `monotone`.", "monotone")
         usual = train.inputs if self.supervised else train.intervals
         names = usual if self.columns is None else train.find_inputs(self.columns, "columns")
         if not self.supervised and (classes := list(filter(train.is_category, names))):
             raise Fault(f"`{self.method}` bins numbers, not {listed(classes)}. Use `optimal`, or `pool`.", "columns")
-        tally, stage, flat = Tally(train), {}, []
-        groupings = [self._grouping(tally, name) for name in names]
-        for each in groupings:
+        binner, stage, flat = Binner(train), {}, []
+        binnings = [self._binning(binner, name) for name in names]
+        for each in binnings:
             width = len(str(len(each.labels)))
             numbered = [f"{number:0{width}}: {words}" for number, words in enumerate(each.labels, 1)]
             stage[each.name] = each.expression(each.evidence[0].tolist() if self.output == "woe" else numbered)
@@ -50,27 +50,27 @@ class Bin(Learning):
                 flat.append(each.name)
         if flat:
             context.notice(f"Rejected, since all their rows fall in one group: {listed(flat)}.")
-        _show(train, groupings, context)
+        _show(train, binnings, context)
         levels = dict.fromkeys(stage, "interval" if self.output == "woe" else "nominal")
         return {"stage": stage, "levels": levels, "reject": flat}
 
-    def _grouping(self, tally: Tally, name: str) -> Grouping:
+    def _binning(self, binner: Binner, name: str) -> Binning:
         if self.method == "optimal":
-            fine = tally.fine(name, min(max(FINE, 2 * self.bins, round(1 / max(self.smallest, 0.01))), 100))
+            fine = binner.fine(name, min(max(FINE, 2 * self.bins, round(1 / max(self.smallest, 0.01))), 100))
             return fine.merged(self.bins, self.smallest, self.monotone)
-        if self.method == "width" and not tally.train.is_category(name):
-            return tally.widths(name, self.bins)
-        return tally.fine(name, self.bins)
+        if self.method == "width" and not binner.train.is_category(name):
+            return binner.widths(name, self.bins)
+        return binner.fine(name, self.bins)
 
 
-def _show(train: Table, groupings: list[Grouping], context: Context) -> None:
-    binary = train.target is not None and train.target.kind == "binary"
+def _show(train: Table, binnings: list[Binning], context: Context) -> None:
+    binary = train.has_target and train.target.kind == "binary"
     rows = []
-    for each in groupings:
+    for each in binnings:
         totals = pd.DataFrame(each.totals)
         rates = {"event_rate": totals[3] / totals[1], "woe": each.evidence[0]} if binary else {}
         shown = pd.DataFrame({"input": each.name, "bin": each.labels, "rows": totals[0].astype(int), **rates})
         rows += shown.to_dict("records")
     context.show("Bins", rows)
-    values = sorted(((each.evidence[1], each.name) for each in groupings if binary), reverse=True)
+    values = sorted(((each.evidence[1], each.name) for each in binnings if binary), reverse=True)
     context.show("Information value", [{"input": name, "information_value": value} for value, name in values])

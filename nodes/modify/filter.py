@@ -5,7 +5,7 @@ import numpy as np
 from nodes.base import Sampling, State, option
 from nodes.context import Context
 from nodes.modify.limits import Limits, beyond
-from nodes.sample.sample import keeping
+from nodes.sample.sample import keep_rows
 from nodes.table import Table
 from nodes.values import coded
 
@@ -16,7 +16,7 @@ class Filter(Limits, Sampling):
     rare: float = option(0, "Also drop rows in a level that has less than this share of the rows.", ge=0, lt=1)
 
     @property
-    def idle(self) -> bool:
+    def passes_through(self) -> bool:
         return self.method == "none" and not (self.limits or self.rare)
 
     def fit(self, train: Table, context: Context) -> State:
@@ -34,4 +34,4 @@ class Filter(Limits, Sampling):
         context.show(
             "Rare levels", [{"input": name, "rows": rows.sum()} for name, rows in dropped.items() if rows.any()]
         )
-        return keeping(train, kept, context, "Widen the limits, or name fewer `columns`.")
+        return keep_rows(train, kept, context, "Widen the limits, or name fewer `columns`.")

@@ -22,7 +22,7 @@ class Formula(Targeting):
         ..., "Each column's name and its expression, which may use the ones before it.", min_length=1
     )
 
-    def adds(self, columns: list[str]) -> list[str]:
+    def added_columns(self, columns: list[str]) -> list[str]:
         return list(self.columns)
 
     def named(self, what: Literal["column", "file"]) -> Iterator[tuple[str, str]]:

@@ -9,7 +9,7 @@ from nodes.context import Context
 from nodes.expression import Expression, column, evaluate
 from nodes.faults import Fault, listed
 from nodes.modify.per_column import methods_by_column
-from nodes.stats.design import Term, matrix, ranked_terms
+from nodes.stats.design import Feature, matrix, ranked_features
 from nodes.stats.trees import grow_cart
 from nodes.table import Table
 from nodes.values import Values, coded, storage
@@ -36,7 +36,7 @@ class Impute(Learning):
     label: str = option("Missing", "What `constant` puts in a text column.")
     flags: bool = option(True, "Add a 0/1 input `M_<name>` for each input that has gaps in training.")
 
-    def adds(self, columns: list[str]) -> list[str]:
+    def added_columns(self, columns: list[str]) -> list[str]:
         return [f"M_{name}" for name in columns] if self.flags else []
 
     def fit(self, train: Table, context: Context) -> State:
@@ -94,11 +94,11 @@ def _spread(values: Values, weight: np.ndarray, shares: np.ndarray | list[float]
 
 def _draw(train: Table, name: str, rng: np.random.Generator) -> Expression:
     """A number in [0, 1) scrambled from the row's other inputs, so that it draws alike wherever it is scored."""
-    terms = [term for term in ranked_terms(train, train.y * 0.0) if term.input != name]
+    features = [feature for feature in ranked_features(train, train.y * 0.0) if feature.input != name]
     mix = ["add", rng.random(), 0.0]
-    for term in terms:
-        spread = np.nanstd(evaluate(term.expression, train.frame)) or 1.0
-        mix.append(["multiply", ["fill", term.expression, 0.0], float(rng.uniform(100, 1000) / spread)])
+    for feature in features:
+        spread = np.nanstd(evaluate(feature.expression, train.frame)) or 1.0
+        mix.append(["multiply", ["fill", feature.expression, 0.0], float(rng.uniform(100, 1000) / spread)])
     return ["subtract", mix, ["floor", mix]]
 
 
@@ -109,21 +109,21 @@ def _tree(known: Table, name: str) -> Expression:
         codes, distinct = coded(known[name])
         common = np.argsort(-np.bincount(codes), kind="stable")[:20]
         answers, y = distinct[common].tolist(), (codes[:, None] == common).astype(float)
-    terms = [term for term in ranked_terms(known, y[:, 0]) if term.input != name]
-    return _tree_expression(terms, known, y, lambda value: answers[value.argmax()] if answers else float(value[0]))
+    features = [feature for feature in ranked_features(known, y[:, 0]) if feature.input != name]
+    return _tree_expression(features, known, y, lambda value: answers[value.argmax()] if answers else float(value[0]))
 
 
 def _tree_expression(
-    terms: list[Term], rows: Table, answers: np.ndarray, leaf: Callable[[np.ndarray], Expression]
+    features: list[Feature], rows: Table, answers: np.ndarray, leaf: Callable[[np.ndarray], Expression]
 ) -> Expression:
     """A shallow tree as an expression, for filling gaps."""
-    x = matrix([term.expression for term in terms] or [0.0], rows.frame, np.float32)
+    x = matrix([feature.expression for feature in features] or [0.0], rows.frame, np.float32)
     tree = grow_cart(x, answers, rows.weight, max_depth=4, min_samples_leaf=20)
 
     def written(node: int) -> Expression:
         if tree["feature"][node] < 0:
             return leaf(tree["value"][node])
-        value, threshold = terms[tree["feature"][node]].expression, float(tree["threshold"][node])
+        value, threshold = features[tree["feature"][node]].expression, float(tree["threshold"][node])
         left, right = written(tree["left"][node]), written(tree["right"][node])
         if tree["missing_left"][node]:
             return ["if", ["less", threshold, value], right, left]

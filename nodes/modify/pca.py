@@ -34,7 +34,7 @@ class Pca(Learning):
             raise ValueError("`components` and `variance` both give the size. Keep one of them.")
         return self
 
-    def adds(self, columns: list[str]) -> list[str]:
+    def added_columns(self, columns: list[str]) -> list[str]:
         return [f"{self.prefix}{number + 1}" for number in range(min(self.components or MOST_INPUTS, len(columns)))]
 
     def fit(self, train: Table, context: Context) -> State:
@@ -59,7 +59,7 @@ class Pca(Learning):
             raise Fault(
                 f"{len(names):,} inputs can give {most} components, not {count:,}. Ask for fewer.", "components"
             )
-        made = self.adds(names)[:count]
+        made = self.added_columns(names)[:count]
         if taken := [name for name in train.columns if name.casefold() in map(str.casefold, made)]:
             raise Fault(f"the table already has {listed(taken)}. Choose another `prefix`.", "prefix")
         # An eigenvector's sign is arbitrary: make its largest loading positive.

@@ -57,7 +57,7 @@ class Roles(Targeting):
         table = self.targeted(table, context, innocent)
         for name, key in asked.items():
             if ROLES[key] == "input" and name not in table.inputs:
-                raise Fault(f'"{name}" could give away the target "{table.goal.name}". Take it out of `{key}`.', key)
+                raise Fault(f'"{name}" could give away the target "{table.target.name}". Take it out of `{key}`.', key)
         changed = [(name, column) for name, column in table.columns.items() if column != before.columns[name]]
         context.show("Roles", [{"column": name, "role": each.role, "level": each.level} for name, each in changed])
         return table
@@ -73,8 +73,8 @@ class Roles(Targeting):
         if role == "weight":
             if storage(table[name]) != "number" or not (table[name] > 0).all():
                 raise Fault(f'the weight "{name}" must be above 0 in every row. Drop the others with `where`.', key)
-            table = table.but(weight=table[name])
+            table = table.replace(weight=table[name])
         elif old.role == "weight":
-            table = table.but(weight=np.ones(len(table)))
+            table = table.replace(weight=np.ones(len(table)))
         compared = old.compared if table.partitioned else role == "input" and name in table.raw
-        return table.but(columns={**table.columns, name: Column(role, old.level, compared)})
+        return table.replace(columns={**table.columns, name: Column(role, old.level, compared)})

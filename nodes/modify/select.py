@@ -8,8 +8,8 @@ import pandas as pd
 from nodes.base import Learning, State, option
 from nodes.context import Context
 from nodes.faults import Fault, listed
-from nodes.stats.binning import Tally, need_binary
-from nodes.stats.design import answers_of, linear_terms, matrix, ranked_terms
+from nodes.stats.binning import Binner, need_binary
+from nodes.stats.design import linear_features, matrix, ranked_features, target_matrix
 from nodes.stats.moments import covariance
 from nodes.table import Table
 
@@ -39,12 +39,12 @@ class Select(Learning):
         forced = train.find_inputs(self.keep, "keep")
         if not train.inputs:
             raise Fault("there is no input to choose from. Reject fewer columns above this node.")
-        figures = self._ranked(train, forced, context)
-        chosen = [name for name in figures.index[figures.kept] if name not in forced][: self.most] + forced
+        metrics = self._ranked(train, forced, context)
+        chosen = [name for name in metrics.index[metrics.kept] if name not in forced][: self.most] + forced
         if not chosen:
-            chosen = [figures.index[0]]
+            chosen = [metrics.index[0]]
             context.notice(f'No input meets the threshold, so only the best, "{chosen[0]}", stays. Lower it.', True)
-        context.show("Input selection", figures.assign(kept=figures.index.isin(chosen)).reset_index(names="input"))
+        context.show("Input selection", metrics.assign(kept=metrics.index.isin(chosen)).reset_index(names="input"))
         rejected = [name for name in train.inputs if name not in chosen]
         context.notice(f"Kept {len(chosen)} inputs" + (f" and rejected {listed(rejected)}." if rejected else ", all."))
         return {"stage": {}, "reject": rejected}
@@ -58,8 +58,8 @@ class Select(Learning):
             return tests.assign(kept=tests.p_value < self.alpha)
         if self.method == "iv":
             need_binary(train, "information value", "method")
-            tally = Tally(train)
-            values = {name: tally.fine(name).merged().evidence[1] for name in train.inputs}
+            binner = Binner(train)
+            values = {name: binner.fine(name).merged().evidence[1] for name in train.inputs}
             worth, least = pd.Series(values, name="information_value"), self.min_iv
         else:
             worth, least = _importances(train, context), self.min_importance
@@ -68,12 +68,14 @@ class Select(Learning):
 
 def _forward(train: Table, forced: list[str], least: float, least_gain: float) -> pd.DataFrame:
     """An input is all its terms together: a number with its missing flag, or a class input's levels."""
-    terms, answers = linear_terms(train, every_level=False), answers_of(train.goal, train.y)
-    if len(terms) > MOST_TERMS:
-        raise Fault(f"`r2` takes {MOST_TERMS:,} terms, not {len(terms):,}. Screen by another method first.", "method")
+    features, answers = linear_features(train, every_level=False), target_matrix(train.target, train.y)
+    if len(features) > MOST_TERMS:
+        raise Fault(
+            f"`r2` takes {MOST_TERMS:,} terms, not {len(features):,}. Screen by another method first.", "method"
+        )
     answers = (answers - answers.mean(axis=0)) / (answers.std() or 1)
-    moments = covariance([term.standardised for term in terms], train.frame, train.weight, answers)
-    owners, y = np.array([term.input for term in terms]), np.arange(len(terms), len(moments))
+    moments = covariance([feature.standardised for feature in features], train.frame, train.weight, answers)
+    owners, y = np.array([feature.input for feature in features]), np.arange(len(features), len(moments))
     blocks = {name: np.flatnonzero(owners == name) for name in train.inputs}
     total = max(moments[y, y].sum(), 1e-300)
 
@@ -103,11 +105,11 @@ def _forward(train: Table, forced: list[str], least: float, least_gain: float) -
 def _chi_squares(train: Table) -> pd.DataFrame:
     from scipy.stats import chi2_contingency
 
-    if train.goal.kind == "interval":
+    if train.target.kind == "interval":
         raise Fault("a chi-square test needs classes, and the target is interval. Use `r2` or `importance`.", "method")
-    tally, rows = Tally(train), []
+    binner, rows = Binner(train), []
     for name in train.inputs:
-        counts = tally.fine(name, 10).totals[:, 2:]
+        counts = binner.fine(name, 10).totals[:, 2:]
         test = chi2_contingency(counts[counts.any(axis=1)][:, counts.any(axis=0)], correction=False)
         rows.append((test.statistic, test.dof, test.pvalue))
     return pd.DataFrame(rows, train.inputs, ["chi_square", "degrees_of_freedom", "p_value"])
@@ -118,11 +120,11 @@ def _importances(train: Table, context: Context) -> pd.Series:
 
     if len(train) > TREE_ROWS:
         train = train.take(np.sort(np.random.default_rng(context.seed).permutation(len(train))[:TREE_ROWS]))
-    target = train.goal
-    terms = ranked_terms(train, answers_of(target, train.y)[:, -1])
-    goals = {"binary": "binary", "multiclass": "multiclass", "interval": "regression"}
+    target = train.target
+    features = ranked_features(train, target_matrix(target, train.y)[:, -1])
+    objectives = {"binary": "binary", "multiclass": "multiclass", "interval": "regression"}
     settings = {
-        "objective": goals[target.kind],
+        "objective": objectives[target.kind],
         "num_class": len(target.levels) if target.kind == "multiclass" else 1,
         "num_leaves": 8,
         "learning_rate": 0.2,
@@ -135,7 +137,7 @@ def _importances(train: Table, context: Context) -> pd.Series:
         "seed": context.seed,
         "verbosity": -1,
     }
-    x = matrix([term.expression for term in terms], train.frame, np.float32)
+    x = matrix([feature.expression for feature in features], train.frame, np.float32)
     rows = lightgbm.Dataset(x, train.y, weight=train.weight / train.weight.mean(), params=settings)
     gains = lightgbm.train(settings, rows, 40).feature_importance("gain")
     return pd.Series(gains / max(gains.sum(), 1e-300), train.inputs, name="importance")

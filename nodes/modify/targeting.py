@@ -49,15 +49,17 @@ class Targeting(Fixed):
             table = with_target(table, target, self.event, self.prior, context, levels.get(target))
         leaks = _from_target(table, innocent)
         if rejected := [name for name in leaks if table.columns[name].role == "input"]:
-            context.notice(f'Rejected, since they could give away the target "{table.goal.name}": {listed(rejected)}.')
+            context.notice(
+                f'Rejected, since they could give away the target "{table.target.name}": {listed(rejected)}.'
+            )
         columns = {name: replace(table.columns[name], compared=False) for name in leaks}
         columns |= {name: Column("rejected", table.columns[name].level) for name in rejected}
-        return table.but(columns={**table.columns, **columns})
+        return table.replace(columns={**table.columns, **columns})
 
 
 def _from_target(table: Table, innocent: Collection[str]) -> list[str]:
     """The other columns that the target is made from, or that are made from any of those."""
-    if table.target is None:
+    if not table.has_target:
         return []
     sources = prune(table.recipe, [table.target.name])[1].difference(innocent)
     return [name for name in table.columns if name != table.target.name and sources & prune(table.recipe, [name])[1]]

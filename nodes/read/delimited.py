@@ -18,7 +18,7 @@ import pyarrow.csv
 from nodes.context import Context
 from nodes.faults import Fault
 from nodes.read.grid import EMPTY, TOP_ROWS, data_rows, find_header, holds
-from nodes.read.options import NAMED, Reading
+from nodes.read.options import NAMED, ReadOptions
 from nodes.read.sheet import Sheet, blocks_of
 
 Unpacker: TypeAlias = Callable[[IO[bytes]], AbstractContextManager[IO[bytes]]]  # from the file to its text's bytes
@@ -29,7 +29,7 @@ CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 OPTIONS = ("encoding", "delimiter", "header", "ragged", "totals")
 
 
-def open_delimited(path: Path, unpack: Unpacker, reading: Reading, wanted: Collection[str]) -> Sheet:
+def open_delimited(path: Path, unpack: Unpacker, reading: ReadOptions, wanted: Collection[str]) -> Sheet:
     with path.open("rb") as packed, unpack(packed) as file:
         start = file.read(4096)
     wide = reading.encoding or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
@@ -53,7 +53,7 @@ def open_delimited(path: Path, unpack: Unpacker, reading: Reading, wanted: Colle
     return Sheet(names, blocks, OPTIONS, header=ends[above], decimal="." if delimiter == "," else None)
 
 
-def _pieces(path: Path, unpack: Unpacker, reading: Reading, context: Context) -> Generator[bytes]:
+def _pieces(path: Path, unpack: Unpacker, reading: ReadOptions, context: Context) -> Generator[bytes]:
     """The file as UTF-8, in whole lines. Its encoding matters only from the first piece that is not ASCII."""
     encoding, decoder, rest = reading.encoding, None, b""
     with path.open("rb") as packed, unpack(packed) as file:
@@ -122,7 +122,7 @@ def _top(lines: list[str], delimiter: str) -> tuple[list[list[str]], list[int]]:
     return rows, [*ends, len(lines)]
 
 
-def _delimiter(lines: list[str], reading: Reading, wanted: Collection[str]) -> str:
+def _delimiter(lines: list[str], reading: ReadOptions, wanted: Collection[str]) -> str:
     """The one that sets a wanted name apart, and else the one that splits the most lines alike."""
 
     def merit(delimiter: str) -> tuple[bool, int]:
@@ -141,7 +141,7 @@ def _delimiter(lines: list[str], reading: Reading, wanted: Collection[str]) -> s
 
 class _Parser:
     def __init__(
-        self, pieces: Iterator[bytes], delimiter: str, names: list[str], reading: Reading, context: Context
+        self, pieces: Iterator[bytes], delimiter: str, names: list[str], reading: ReadOptions, context: Context
     ) -> None:
         self.pieces, self.delimiter, self.names, self.reading, self.context = pieces, delimiter, names, reading, context
         self.line = 0  # the last one read

@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from nodes.faults import Fault, find, listed, unknown
 from nodes.read.delimited import open_delimited
-from nodes.read.options import Reading
+from nodes.read.options import ReadOptions
 from nodes.read.sas import open_sas
 from nodes.read.sheet import Sheet
 from nodes.read.typed import open_parquet
@@ -24,7 +24,7 @@ ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 
 
-def open_file(path: Path, reading: Reading, wanted: Collection[str]) -> Sheet:
+def open_file(path: Path, reading: ReadOptions, wanted: Collection[str]) -> Sheet:
     if not path.is_file():
         beside = [each.name for each in path.parent.iterdir() if each.is_file()] if path.parent.is_dir() else []
         raise Fault(f'in "{path.parent}": {unknown("file", path.name, beside)}', "path")

@@ -12,7 +12,7 @@ from nodes.context import Context
 from nodes.faults import Fault, listed
 from nodes.labels import tidy
 from nodes.read.numbers import is_number
-from nodes.read.options import Reading
+from nodes.read.options import ReadOptions
 
 TOP_ROWS = 100  # the header is looked for among these
 EMPTY = " \t\r\n\xa0\u3000\x00\x1a\ufeff"
@@ -23,7 +23,7 @@ def holds(row: Sequence[Any], wanted: Collection[str]) -> bool:
     return not {tidy(name).casefold() for name in wanted}.isdisjoint(tidy(cell).casefold() for cell in row)
 
 
-def find_header(top: Sequence[Sequence[Any]], reading: Reading, wanted: Collection[str]) -> tuple[list[str], int]:
+def find_header(top: Sequence[Sequence[Any]], reading: ReadOptions, wanted: Collection[str]) -> tuple[list[str], int]:
     """The column names, and how many rows stand above the data."""
     rows = [[tidy(cell) for cell in row] for row in top]
     filled = [sum(map(bool, row)) for row in rows]
@@ -56,7 +56,7 @@ def _is_data(row: list[str], below: list[list[str]]) -> bool:
     return sum(bool(cell) and (is_number(cell) or place in recurring) for place, cell in enumerate(row)) >= len(row) / 2
 
 
-def data_rows(blocks: Iterator[pa.Table], reading: Reading, context: Context) -> Iterator[pa.Table]:
+def data_rows(blocks: Iterator[pa.Table], reading: ReadOptions, context: Context) -> Iterator[pa.Table]:
     """The blocks without empty rows, and without a row of totals at either end."""
     held, seen, empty = None, 0, 0
     for block in blocks:
@@ -86,7 +86,7 @@ def _empty_rows(block: pa.Table) -> np.ndarray:
     return rows
 
 
-def _skips_total(block: pa.Table, place: int, row: int, reading: Reading, context: Context) -> bool:
+def _skips_total(block: pa.Table, place: int, row: int, reading: ReadOptions, context: Context) -> bool:
     for cells in block.columns:
         cell = cells[place].as_py()
         # A word that other rows hold too is one of the column's levels.
@@ -95,7 +95,7 @@ def _skips_total(block: pa.Table, place: int, row: int, reading: Reading, contex
     return False
 
 
-def skips_total(row: int, sign: str, reading: Reading, context: Context) -> bool:
+def skips_total(row: int, sign: str, reading: ReadOptions, context: Context) -> bool:
     if reading.totals is None:
         raise Fault(
             f"row {row:,} looks like a row of totals: {sign}. Set `totals: skip` to leave it out, or `totals: keep` "

@@ -23,7 +23,7 @@ SERIAL_NAME = re.compile(r"(^|.* )(no|nr|num|number|key|code|row|obs|seq|seqn|ro
 
 
 @dataclass(frozen=True)
-class Advice:
+class RoleGuess:
     role: Role = "input"
     reason: str = ""
 
@@ -40,69 +40,69 @@ def named_as_id(name: str) -> bool:
     return bool(ID_NAME.fullmatch(_words(name)))
 
 
-def advise(frame: pd.DataFrame, names: Iterable[str]) -> dict[str, Advice]:
-    advice = {name: _advice(name, values_of(frame, name)) for name in names}
+def guess_roles(frame: pd.DataFrame, names: Iterable[str]) -> dict[str, RoleGuess]:
+    guesses = {name: _guess(name, values_of(frame, name)) for name in names}
     # Rows are linked through every id. Two that repeat, such as customer and product, would chain all rows into one.
-    sizes = {name: frame[name].nunique() for name in advice if advice[name].role == "id"}
+    sizes = {name: frame[name].nunique() for name in guesses if guesses[name].role == "id"}
     repeating = sorted(
         (name for name in sizes if sizes[name] < NEARLY_ALL * frame[name].count()), key=sizes.__getitem__
     )
-    return advice | dict.fromkeys(repeating[:-1], Advice("rejected", "an id of something that many rows share"))
+    return guesses | dict.fromkeys(repeating[:-1], RoleGuess("rejected", "an id of something that many rows share"))
 
 
 def _words(name: str) -> str:
-    spaced = re.sub(r"(?<=[a-z가-힣])(?=[A-Z])", " ", name)
-    return " ".join(re.findall(r"[^\W_]+", spaced)).casefold()
+    subsample = re.sub(r"(?<=[a-z가-힣])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+", subsample)).casefold()
 
 
-def _advice(name: str, values: Values) -> Advice:
+def _guess(name: str, values: Values) -> RoleGuess:
     gaps = pd.isna(values)
     filled = values[~gaps] if gaps.any() else values
     if not len(filled):
-        return Advice("rejected", "empty")
+        return RoleGuess("rejected", "empty")
     # One value beside gaps is a flag, such as "Y" or nothing.
     if not gaps.any() and (filled == filled[0]).all():
-        return Advice("rejected", "constant")
+        return RoleGuess("rejected", "constant")
     if storage(values) == "text":
         return _for_text(name, filled)
     if storage(values) == "number" and all((part == np.floor(part)).all() for part in (filled[:100], filled)):
         return _for_whole_numbers(name, filled)
-    return Advice()
+    return RoleGuess()
 
 
-def _by_name(name: str, distinct: int, rows: int) -> Advice | None:
+def _by_name(name: str, distinct: int, rows: int) -> RoleGuess | None:
     unique = distinct >= NEARLY_ALL * rows and rows >= 5
     if named_as_id(name) and (unique or distinct > max(FEW_LEVELS, rows / 20)):
-        return Advice("id", "named as an id")
+        return RoleGuess("id", "named as an id")
     if unique and SERIAL_NAME.fullmatch(_words(name)):
-        return Advice("id", "named as a serial number")
+        return RoleGuess("id", "named as a serial number")
     return None
 
 
-def _for_text(name: str, filled: pd.Categorical) -> Advice:
+def _for_text(name: str, filled: pd.Categorical) -> RoleGuess:
     distinct, rows = len(filled.categories), len(filled)
-    if advice := _by_name(name, distinct, rows):
-        return advice
+    if guesses := _by_name(name, distinct, rows):
+        return guesses
     if distinct <= min(MOST_LEVELS, max(FEW_LEVELS, rows / 2)):
-        return Advice()
+        return RoleGuess()
     if np.mean([" " in level for level in filled.categories[:: 1 + distinct // 1000]]) > 0.5:
-        return Advice("rejected", "free text")
+        return RoleGuess("rejected", "free text")
     if distinct >= NEARLY_ALL * rows:
-        return Advice("id", "a different code in nearly every row")
-    return Advice("rejected", f"{distinct:,} levels")
+        return RoleGuess("id", "a different code in nearly every row")
+    return RoleGuess("rejected", f"{distinct:,} levels")
 
 
-def _for_whole_numbers(name: str, filled: np.ndarray) -> Advice:
+def _for_whole_numbers(name: str, filled: np.ndarray) -> RoleGuess:
     rows, low, span = len(filled), filled.min(), float(filled.max()) - float(filled.min()) + 1
     # Measurements that crowd a range would repeat by chance about rows² / 2 span times. Serial numbers never do.
     crowded = span >= rows and (rows**2 / (2 * span) > 12 or (span == rows >= 5 and low in (0, 1)))
     if not (crowded or named_as_id(name) or SERIAL_NAME.fullmatch(_words(name))):
-        return Advice()
+        return RoleGuess()
     distinct = len(pd.unique(filled))
     if crowded and distinct == rows:
-        return Advice("id", "row numbers")
-    if advice := _by_name(name, distinct, rows):
-        return advice
+        return RoleGuess("id", "row numbers")
+    if guesses := _by_name(name, distinct, rows):
+        return guesses
     if named_as_id(name) and distinct > MOST_LEVELS:
-        return Advice("rejected", "an id of something that many rows share")
-    return Advice()
+        return RoleGuess("rejected", "an id of something that many rows share")
+    return RoleGuess()

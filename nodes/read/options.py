@@ -14,7 +14,7 @@ SELECT = re.compile(r"(\s|\(|--[^\n]*\n|/\*([^*]|\*(?!/))*\*/)*(select|with)\b",
 NAMED = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
-class Reading(Options):
+class ReadOptions(Options):
     path: str | None = option(
         None, "Delimited text (also zip, gz, bz2 or xz), Excel, sas7bdat, XPORT, Parquet or SQLite.", names="file"
     )
@@ -73,7 +73,7 @@ class Reading(Options):
         return self
 
     @property
-    def lasting(self) -> dict[str, Any]:
+    def saved_options(self) -> dict[str, Any]:
         """The options that say what the values mean, which a saved model remembers."""
         renaming = ("columns", "header") if self.columns else ()
         return self.model_dump(include={"missing", "dates", "repeated_names", *renaming}, exclude_defaults=True)

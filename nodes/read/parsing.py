@@ -18,7 +18,7 @@ from nodes.context import Context
 from nodes.faults import Fault, listed
 from nodes.read import dates, numbers
 from nodes.read.grid import EMPTY
-from nodes.read.options import Reading
+from nodes.read.options import ReadOptions
 from nodes.read.sheet import spelt
 from nodes.stats.fingerprints import bits
 from nodes.values import Storage, Values
@@ -43,11 +43,11 @@ NOTES = {
 WITH_UNIT = re.compile(r"-?[0-9][0-9.,]* ?([^0-9]{1,12})")
 
 
-class Typist:
+class ColumnParser:
     """Converts one input's blocks. Its first rows settle the decimal mark, and all its rows the order of dates."""
 
     def __init__(
-        self, reading: Reading, head: pa.Table, blocks: Callable[[], Iterator[pa.Table]], usual_mark: str | None
+        self, reading: ReadOptions, head: pa.Table, blocks: Callable[[], Iterator[pa.Table]], usual_mark: str | None
     ) -> None:
         self.reading, self.head, self.blocks, self.usual_mark = reading, head, blocks, usual_mark
         self.noted: set[tuple[str, str]] = set()

@@ -16,8 +16,8 @@ from nodes.faults import Fault, find, listed
 from nodes.labels import tidy
 from nodes.read.database import open_database
 from nodes.read.files import open_file
-from nodes.read.options import Reading
-from nodes.read.parsing import Typist
+from nodes.read.options import ReadOptions
+from nodes.read.parsing import ColumnParser
 from nodes.read.sheet import Sheet
 from nodes.read.typed import open_frame
 from nodes.values import Storage
@@ -29,13 +29,13 @@ OF_ONE_FORMAT = ("query", "password_env", "sheet", "encoding", "delimiter", "hea
 
 
 @dataclass(frozen=True)
-class Opened:
+class OpenInput:
     """An input that is ready to give its rows, once."""
 
     names: list[str]
     labels: dict[str, str]
     blocks: Iterator[pa.Table]
-    typist: Typist
+    parser: ColumnParser
 
     def chunks(self, rows: int | None = None) -> Iterator[tuple[pa.Table, pd.Index]]:
         """Cells in equal lots, each with its rows' numbers."""
@@ -46,7 +46,7 @@ class Opened:
 
 
 def read_chunks(
-    reading: Reading,
+    reading: ReadOptions,
     context: Context,
     storage: Mapping[str, Storage | None],
     optional: Collection[str] = (),
@@ -66,14 +66,14 @@ def read_chunks(
     found = {name: find(tidy(name), opened.names) for name in storage if name in needed or name not in absent}
     kinds = {found[name]: storage[name] for name in found}
     for cells, numbers in opened.chunks(rows):
-        yield opened.typist.frame(cells, numbers, kinds).set_axis(list(found), axis=1)
-    opened.typist.report(context)
+        yield opened.parser.frame(cells, numbers, kinds).set_axis(list(found), axis=1)
+    opened.parser.report(context)
 
 
-def _recalling(reading: Reading, remembered: Mapping[str, Any], wanted: Collection[str]) -> Reading:
+def _recalling(reading: ReadOptions, remembered: Mapping[str, Any], wanted: Collection[str]) -> ReadOptions:
     """With the remembered options that it does not set itself, and their column names only if it needs them."""
-    known = Reading.model_validate(remembered)
-    options = {name: getattr(known, name) for name in known.lasting if not getattr(reading, name)}
+    known = ReadOptions.model_validate(remembered)
+    options = {name: getattr(known, name) for name in known.saved_options if not getattr(reading, name)}
     plain = reading.model_copy(update=options | {"columns": reading.columns, "header": reading.header})
     if "columns" not in options or reading.frame is not None:
         return plain
@@ -84,7 +84,7 @@ def _recalling(reading: Reading, remembered: Mapping[str, Any], wanted: Collecti
     return reading.model_copy(update=options)
 
 
-def open_input(reading: Reading, context: Context, wanted: Collection[str] = ()) -> Opened:
+def open_input(reading: ReadOptions, context: Context, wanted: Collection[str] = ()) -> OpenInput:
     """`wanted` names help to find the sheet, the header and the delimiter."""
     with _damage(reading):
         sheet = _sheet(reading, wanted)
@@ -103,12 +103,12 @@ def open_input(reading: Reading, context: Context, wanted: Collection[str] = ())
     while sum(map(len, first)) < HEAD_ROWS and (block := next(rest, None)) is not None:
         first.append(block)
     head = pa.concat_tables(first) if first else pa.schema(dict.fromkeys(names, pa.string())).empty_table()
-    typist = Typist(reading, head[:HEAD_ROWS], lambda: blocks(Context()), sheet.decimal)
+    parser = ColumnParser(reading, head[:HEAD_ROWS], lambda: blocks(Context()), sheet.decimal)
     labels = {name: text for name, text in zip(names, sheet.labels, strict=False) if text}
-    return Opened(names, labels, chain([head], rest), typist)
+    return OpenInput(names, labels, chain([head], rest), parser)
 
 
-def _sheet(reading: Reading, wanted: Collection[str]) -> Sheet:
+def _sheet(reading: ReadOptions, wanted: Collection[str]) -> Sheet:
     if reading.frame is not None:
         return open_frame(reading.frame)
     if reading.url and reading.query:
@@ -119,7 +119,7 @@ def _sheet(reading: Reading, wanted: Collection[str]) -> Sheet:
 
 
 @contextmanager
-def _damage(reading: Reading) -> Iterator[None]:
+def _damage(reading: ReadOptions) -> Iterator[None]:
     """The libraries raise errors of every kind for a file that is damaged, locked or encrypted."""
     try:
         yield
@@ -132,7 +132,7 @@ def _damage(reading: Reading) -> Iterator[None]:
         raise Fault(f'cannot read "{Path(reading.path).name}": {error}. {way_out}.', "path") from error
 
 
-def _names(reading: Reading, sheet: Sheet) -> list[str]:
+def _names(reading: ReadOptions, sheet: Sheet) -> list[str]:
     names = [tidy(name) for name in sheet.names]
     if not 0 < len(names) <= MOST_COLUMNS:
         raise Fault(f"the table has {len(names):,} columns, and must have 1 to {MOST_COLUMNS:,}.", "path")

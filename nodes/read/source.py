@@ -15,10 +15,10 @@ from nodes.expression import column
 from nodes.faults import Fault, find, listed
 from nodes.labels import meaning, tidy
 from nodes.read.grid import skips_total
-from nodes.read.guessing import MOST_LEVELS, Advice, advise, level_of
-from nodes.read.options import Reading
+from nodes.read.guessing import MOST_LEVELS, RoleGuess, guess_roles, level_of
+from nodes.read.options import ReadOptions
 from nodes.read.parsing import Kind
-from nodes.read.reading import Opened, open_input
+from nodes.read.reading import OpenInput, open_input
 from nodes.read.thinning import Thinning
 from nodes.table import Column, Level, Role, Table
 from nodes.target import with_target
@@ -36,7 +36,7 @@ ROLES: dict[str, Role] = {
 DATE_PARTS: dict[str, Level] = {"year": "interval", "month": "nominal", "weekday": "nominal", "hour": "interval"}
 
 
-class Source(Reading, Fixed):
+class Source(ReadOptions, Fixed):
     """Reads a file, a query or a frame, and gives each column a role and a level.
 
     Ids, constants and free text are kept out of the inputs, with the reason. A date becomes its year, month, weekday
@@ -81,10 +81,10 @@ class Source(Reading, Fixed):
             raise ValueError("`non_events` needs `target` and `event`, since rows are chosen as they are read.")
         return self
 
-    def preview(self) -> list[str]:
+    def column_names(self) -> list[str]:
         """The columns that it gives, judged by the first rows."""
         opened = self._opened(Context())
-        dated = filter(opened.typist.holds_dates, opened.names)
+        dated = filter(opened.parser.holds_dates, opened.names)
         return opened.names + [f"{name}_{part}" for name in dated for part in DATE_PARTS]
 
     def run(self, context: Context, *tables: Table) -> Table:
@@ -96,27 +96,27 @@ class Source(Reading, Fixed):
             thinning = Thinning(named["target"], self.event, self.non_events, named.get("weight"), context.seed)
             chunks = thinning.kept(opened, lambda cells, rows: self._record(opened, cells, rows), context)
         cells, rows = _gathered(chunks)
-        raw = opened.typist.frame(cells, rows, kinds, context.threads)
-        written = opened.typist.spellings(cells[named["target"]]) if self.target else []
+        raw = opened.parser.frame(cells, rows, kinds, context.threads)
+        written = opened.parser.spellings(cells[named["target"]]) if self.target else []
         del cells
         pa.default_memory_pool().release_unused()
-        opened.typist.report(context)
+        opened.parser.report(context)
 
         raw = self._without_sums(raw, context)
         unnamed = [name for place, name in enumerate(raw, 1) if name == f"column_{place}" and kinds[name] == "any"]
         raw = raw.drop(columns=[name for name in unnamed if name not in roles and raw[name].isna().all()])
-        advice = advise(raw, [name for name in raw if name not in roles])
-        table = _with_date_parts(self._described(raw, roles, advice), advice)
+        guesses = guess_roles(raw, [name for name in raw if name not in roles])
+        table = _with_date_parts(self._described(raw, roles, guesses), guesses)
         if self.weight:
             table = _weighted(table, named["weight"], context)
         if self.target:
             prior = thinning.prior if thinning and self.prior is None else self.prior
             level = self._levels(opened.names).get(named["target"])
             table = with_target(table, named["target"], self.event, prior, context, level, written)
-        _describe(table, advice, opened.labels, context)
+        _describe(table, guesses, opened.labels, context)
         return table
 
-    def _opened(self, context: Context) -> Opened:
+    def _opened(self, context: Context) -> OpenInput:
         return open_input(self, context, [self.target] if self.target else [])
 
     def _roles(self, names: list[str]) -> dict[str, Role]:
@@ -133,23 +133,25 @@ class Source(Reading, Fixed):
     def _levels(self, names: list[str]) -> dict[str, Level]:
         return {find(tidy(name), names, option="levels"): level for name, level in self.levels.items()}
 
-    def _kinds(self, opened: Opened) -> dict[str, Kind]:
+    def _kinds(self, opened: OpenInput) -> dict[str, Kind]:
         by_role: dict[str, Kind] = {"id": "loose", "group": "loose", "rejected": "loose", "weight": "number"}
         roles = self._roles(opened.names)
         kinds = {name: by_role.get(roles.get(name, ""), "any") for name in opened.names}
         for name, level in self._levels(opened.names).items():
-            kinds[name] = "number" if level == "interval" else "text" if opened.typist.holds_dates(name) else "loose"
+            kinds[name] = "number" if level == "interval" else "text" if opened.parser.holds_dates(name) else "loose"
         return kinds
 
-    def _record(self, opened: Opened, cells: pa.Table, rows: pd.Index) -> list[str]:
+    def _record(self, opened: OpenInput, cells: pa.Table, rows: pd.Index) -> list[str]:
         """The columns in which a record's copies agree."""
         roles = self._roles(opened.names)
         if self.duplicates == "independent":
             return [name for name, role in roles.items() if role == "id"][:1]
         free = [name for name in opened.names if name not in roles]
-        advice = advise(opened.typist.frame(cells, rows, dict.fromkeys(free, "loose")), free)
+        guesses = guess_roles(opened.parser.frame(cells, rows, dict.fromkeys(free, "loose")), free)
         # A column that is constant in the first rows may vary below them.
-        inputs = [name for name in free if advice[name].role == "input" or advice[name].reason in ("constant", "empty")]
+        inputs = [
+            name for name in free if guesses[name].role == "input" or guesses[name].reason in ("constant", "empty")
+        ]
         return inputs + [name for name, role in roles.items() if role == "input"]
 
     def _without_sums(self, raw: pd.DataFrame, context: Context) -> pd.DataFrame:
@@ -163,15 +165,15 @@ class Source(Reading, Fixed):
         sign = f"it holds the sums of {listed(sums)}"
         return raw[:-1] if len(sums) > 1 and skips_total(raw.index[-1], sign, self, context) else raw
 
-    def _described(self, raw: pd.DataFrame, roles: dict[str, Role], advice: dict[str, Advice]) -> Table:
+    def _described(self, raw: pd.DataFrame, roles: dict[str, Role], guesses: dict[str, RoleGuess]) -> Table:
         levels, columns = self._levels(list(raw)), {}
         for name in raw:
-            role, level = roles.get(name) or advice[name].role, levels.get(name) or level_of(values_of(raw, name))
+            role, level = roles.get(name) or guesses[name].role, levels.get(name) or level_of(values_of(raw, name))
             if levels.get(name) == "binary" and role != "target" and (count := raw[name].nunique()) > 2:
                 raise Fault(f'"{name}" has {count:,} values, so it cannot be binary. Make it nominal.', "levels")
             columns[name] = Column(role, level, compared=role == "input")
         table = Table.of(raw, columns)
-        return table.but(independent=self.duplicates == "independent", find_copies=self.duplicates == "auto")
+        return table.replace(independent=self.duplicates == "independent", find_copies=self.duplicates == "auto")
 
 
 def _gathered(chunks: Iterator[tuple[pa.Table, pd.Index]]) -> tuple[pa.Table, pd.Index]:
@@ -189,7 +191,7 @@ def _gathered(chunks: Iterator[tuple[pa.Table, pd.Index]]) -> tuple[pa.Table, pd
     return pa.concat_tables(tables), numbers[0].append(numbers[1:])
 
 
-def _with_date_parts(table: Table, advice: dict[str, Advice]) -> Table:
+def _with_date_parts(table: Table, guesses: dict[str, RoleGuess]) -> Table:
     """Each date among the inputs gives way to its parts. Those that never vary are rejected."""
     taken = {name.casefold() for name in table.columns}
     for name in [name for name in table.inputs if storage(table[name]) == "date"]:
@@ -198,8 +200,8 @@ def _with_date_parts(table: Table, advice: dict[str, Advice]) -> Table:
         table = table.derive({new: [part, column(name)] for new, part in parts.items()}, levels, [name])
         constant = [new for new in parts if table.frame[new].nunique() < 2]
         table = table.derive({}, reject=constant)
-        advice[name] = Advice("rejected", "a date, whose parts are the inputs")
-        advice |= dict.fromkeys(constant, Advice("rejected", "constant"))
+        guesses[name] = RoleGuess("rejected", "a date, whose parts are the inputs")
+        guesses |= dict.fromkeys(constant, RoleGuess("rejected", "constant"))
     return table
 
 
@@ -212,9 +214,9 @@ def _weighted(table: Table, name: str, context: Context) -> Table:
             "weight",
         )
     if weight.all():
-        return table.but(weight=weight)
+        return table.replace(weight=weight)
     context.notice(f'{np.sum(weight == 0):,} rows have the weight 0 in "{name}", and are set aside.')
-    return table.but(weight=weight).take(weight > 0)
+    return table.replace(weight=weight).take(weight > 0)
 
 
 def _respelt(values: Values) -> str:
@@ -226,8 +228,8 @@ def _respelt(values: Values) -> str:
     return ""
 
 
-def _describe(table: Table, advice: dict[str, Advice], labels: dict[str, str], context: Context) -> None:
-    reasons = {name: each.reason for name, each in advice.items() if each.reason}
+def _describe(table: Table, guesses: dict[str, RoleGuess], labels: dict[str, str], context: Context) -> None:
+    reasons = {name: each.reason for name, each in guesses.items() if each.reason}
     if left_out := [f"{name} ({reason})" for name, reason in reasons.items() if name in table.raw]:
         context.notice(f"Not used as inputs: {listed(left_out)}.")
     if alike := [f"{name} ({spellings})" for name in table.inputs if (spellings := _respelt(table[name]))]:

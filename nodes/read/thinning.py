@@ -10,7 +10,7 @@ import pyarrow as pa
 from nodes.context import Context
 from nodes.faults import Fault, unknown
 from nodes.labels import meaning
-from nodes.read.reading import Opened
+from nodes.read.reading import OpenInput
 from nodes.stats.fingerprints import fingerprints
 
 INDEPENDENT = "If equal rows are different records, set `duplicates: independent`."
@@ -29,20 +29,20 @@ class Thinning:
     others: float = 0
 
     def kept(
-        self, opened: Opened, record: Callable[[pa.Table, pd.Index], list[str]], context: Context
+        self, opened: OpenInput, record: Callable[[pa.Table, pd.Index], list[str]], context: Context
     ) -> Iterator[tuple[pa.Table, pd.Index]]:
         """The chunks, thinned. `record` names, from the first of them, the columns that tell records apart."""
         names, levels, counts = None, set[str](), np.zeros(4, int)
         for cells, rows in opened.chunks():
             names = record(cells, rows) if names is None else names
-            target = opened.typist.values(self.target, cells[self.target], rows, "text")
+            target = opened.parser.values(self.target, cells[self.target], rows, "text")
             levels.update(target.categories[:100] if len(levels) < 100 else [])
             is_event = [meaning(level) == meaning(self.event) for level in target.categories]
             event, gap = np.array([*is_event, False])[target.codes], target.codes < 0
             other = ~event & ~gap
             weight = np.ones(len(rows))
             if self.weight:
-                weight = np.nan_to_num(opened.typist.values(self.weight, cells[self.weight], rows, "number"))
+                weight = np.nan_to_num(opened.parser.values(self.weight, cells[self.weight], rows, "number"))
             self.events += weight[event].sum()
             self.others += weight[other].sum()
             drawn = other & (self._draws(opened, cells, rows, names) < self.share)
@@ -56,9 +56,9 @@ class Thinning:
     def prior(self) -> float:
         return float(self.events / (self.events + self.others))
 
-    def _draws(self, opened: Opened, cells: pa.Table, rows: pd.Index, names: list[str]) -> np.ndarray:
+    def _draws(self, opened: OpenInput, cells: pa.Table, rows: pd.Index, names: list[str]) -> np.ndarray:
         """Evenly spread between 0 and 1. With no names, each row is a record of its own."""
-        frame = pd.DataFrame({name: opened.typist.keys(name, cells[name]) for name in names} or {"": rows * 1.0})
+        frame = pd.DataFrame({name: opened.parser.keys(name, cells[name]) for name in names} or {"": rows * 1.0})
         return fingerprints(frame, frame.columns, self.seed) / 2**64
 
     def _describe(self, context: Context, events: int, others: int, drawn: int, gaps: int) -> None:

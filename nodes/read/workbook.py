@@ -11,11 +11,11 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum
 from nodes.context import Context
 from nodes.faults import find, listed
 from nodes.read.grid import TOP_ROWS, data_rows, find_header, holds
-from nodes.read.options import Reading
+from nodes.read.options import ReadOptions
 from nodes.read.sheet import Sheet, blocks_of
 
 
-def open_workbook(path: Path, reading: Reading, wanted: Collection[str]) -> Sheet:
+def open_workbook(path: Path, reading: ReadOptions, wanted: Collection[str]) -> Sheet:
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
         titles = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
         choices = [find(reading.sheet, titles, "sheet", "sheet")] if reading.sheet else titles

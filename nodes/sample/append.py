@@ -25,7 +25,7 @@ class Append(Fixed):
 
     takes: ClassVar = "tables"
 
-    def adds(self, columns: list[str]) -> list[str]:
+    def added_columns(self, columns: list[str]) -> list[str]:
         return columns
 
     def run(self, context: Context, *tables: Table) -> Table:
@@ -51,14 +51,14 @@ class Append(Fixed):
         table = table if len(origin) == len(raw) else table.take(origin)
         spans = (f"{start + 1:,} to {end:,}" for start, end in pairwise(ends))
         context.notice(f"The tables' rows are numbered {'; '.join(spans)}.")
-        table = table.but(
+        table = table.replace(
             frame=reduce(assign, recipe, table.frame),
             recipe=recipe,
             weight=np.concatenate([each.weight for each in tables]),
             independent=first.independent,
             find_copies=first.find_copies,
         )
-        return table if first.target is None else _with_classes(table.but(target=first.target), context)
+        return table if not first.has_target else _with_classes(table.replace(declared_target=first.target), context)
 
 
 def _columns(tables: Sequence[Table], context: Context) -> dict[str, Column]:
@@ -119,7 +119,7 @@ def _text(values: Values) -> pd.Categorical:
 
 
 def _with_classes(table: Table, context: Context) -> Table:
-    target = table.goal
+    target = table.target
     values = table[target.name]
     y, gaps = encode(target, values), pd.isna(values)
     if (strange := ~gaps & (np.isnan(y) if target.kind == "interval" else y < 0)).any():
@@ -129,4 +129,4 @@ def _with_classes(table: Table, context: Context) -> Table:
         )
     if gaps.any():
         context.notice(f'{gaps.sum():,} rows have no value for the target "{target.name}" and are set aside.')
-    return table.but(y=y).take(~gaps)
+    return table.replace(y=y).take(~gaps)

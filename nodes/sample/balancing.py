@@ -34,10 +34,10 @@ class Balancing(Sampling):
     def balance(self, train: Table, share: Share, context: Context) -> State:
         if self.remedy is None:
             return {}
-        goal = train.goal
-        if goal.kind == "interval":
+        target = train.target
+        if target.kind == "interval":
             raise Fault(
-                f'the target "{goal.name}" is interval, so it has no classes to balance. Remove this node, or give '
+                f'the target "{target.name}" is interval, so it has no classes to balance. Remove this node, or give '
                 "the target classes with `levels:` on the source or with a formula."
             )
         before = class_counts(train, train.frequency)
@@ -59,7 +59,7 @@ class Balancing(Sampling):
         if "synthetic" in state:
             reached += np.bincount(train.y[state["synthetic"]["like"]], minlength=len(reached))
         wanted = {} if aim is None else {"asked": asked}
-        context.show("Class counts", {"level": goal.levels, "before": before, **wanted, "reached": reached})
+        context.show("Class counts", {"level": target.levels, "before": before, **wanted, "reached": reached})
         if "synthetic" in state or (state["frequency"] != train.frequency).any():
             context.show("Picture", picture(train, state))
         else:
@@ -68,7 +68,7 @@ class Balancing(Sampling):
 
 
 def class_counts(train: Table, frequency: np.ndarray) -> np.ndarray:
-    return np.bincount(train.y, frequency, len(train.goal.levels)).astype(np.int64)
+    return np.bincount(train.y, frequency, len(train.target.levels)).astype(np.int64)
 
 
 def rarest(train: Table) -> int:
@@ -79,7 +79,7 @@ def rarest(train: Table) -> int:
 
 def _shares(train: Table, counts: np.ndarray, share: Share, context: Context) -> np.ndarray:
     """Each class's share of the rows afterwards. Classes with no stated share keep their proportions."""
-    levels, present, now = train.goal.levels, counts > 0, counts / counts.sum()
+    levels, present, now = train.target.levels, counts > 0, counts / counts.sum()
     if share is None:
         return present / present.sum()
     stated = np.zeros(len(levels))
@@ -134,6 +134,6 @@ def dropped(train: Table, mask: np.ndarray, context: Context) -> np.ndarray:
     left = class_counts(train, train.real & ~mask)
     for level in np.unique(train.y[mask]):
         if not left[level]:
-            name = train.goal.levels[level]
+            name = train.target.levels[level]
             context.notice(f'Cleaning would have dropped every record of class "{name}", so that class was left whole.')
     return np.where(mask & (left[train.y] > 0), 0, train.frequency)

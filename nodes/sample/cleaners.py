@@ -21,7 +21,7 @@ def tomek_links(points: np.ndarray, y: np.ndarray, context: Context) -> np.ndarr
     return np.isin(everyone, [ends[mutual], others[mutual]])
 
 
-def near_strangers(points: np.ndarray, y: np.ndarray, classes: np.ndarray, k: int, context: Context) -> np.ndarray:
+def near_other_class(points: np.ndarray, y: np.ndarray, classes: np.ndarray, k: int, context: Context) -> np.ndarray:
     """A mask of the rows of these classes that have a row of another class among their k nearest."""
     mask = np.zeros(len(y), bool)
     refuse_long_search(np.isin(y, classes).sum(), len(y))
@@ -29,16 +29,16 @@ def near_strangers(points: np.ndarray, y: np.ndarray, classes: np.ndarray, k: in
         own = np.flatnonzero(y == level)
         marks = (number + np.linspace(0, 1, len(SLICES) + 3)) / len(classes)
         stages = (stretch(context, *ends) for ends in pairwise(marks))
-        stranger, limit = nearest(points, own, np.flatnonzero(y != level), 1, next(stages))
-        doubtful, friends = np.arange(len(own)), np.zeros(len(own), int)
+        nearest_other, limit = nearest(points, own, np.flatnonzero(y != level), 1, next(stages))
+        doubtful, nearer_own = np.arange(len(own)), np.zeros(len(own), int)
         # A row leaves the search once k of its own class lie nearer than its nearest stranger.
         # Central rows are searched first, since in many dimensions they are near to the most others.
         central = own[np.argsort(np.einsum("ij,ij->i", points, points)[own], kind="stable")]
         for some, stage in zip(np.split(central, (SLICES * len(own)).astype(int)), stages, strict=True):
             found, distances = nearest(points, own[doubtful], np.sort(some), k, stage)
-            tied = (distances == limit[doubtful]) & (found < stranger[doubtful])
-            friends[doubtful] += ((distances < limit[doubtful]) | tied).sum(axis=1)
-            doubtful = doubtful[friends[doubtful] < k]
+            tied = (distances == limit[doubtful]) & (found < nearest_other[doubtful])
+            nearer_own[doubtful] += ((distances < limit[doubtful]) | tied).sum(axis=1)
+            doubtful = doubtful[nearer_own[doubtful] < k]
         mask[own[doubtful]] = True
     return mask
 
@@ -59,7 +59,7 @@ def one_sided(points: np.ndarray, y: np.ndarray, rare: int, context: Context) ->
 def neighbourhood(points: np.ndarray, y: np.ndarray, rare: int, k: int, context: Context) -> np.ndarray:
     """A mask of the common rows that their neighbours outvote, or that help to outvote a rare row."""
     everyone, rares = np.arange(len(y)), np.flatnonzero(y == rare)
-    doubtful = np.flatnonzero(near_strangers(points, y, np.setdiff1d(y, [rare]), k, stretch(context, 0, 0.7)))
+    doubtful = np.flatnonzero(near_other_class(points, y, np.setdiff1d(y, [rare]), k, stretch(context, 0, 0.7)))
     found, _ = nearest(points, doubtful, everyone, k, stretch(context, 0.7, 0.9))
     outvoted = doubtful[commonest(y[found]) != y[doubtful]]
     found, _ = nearest(points, rares, everyone, k, stretch(context, 0.9, 1))

@@ -14,9 +14,9 @@ COMMON = 0.05  # a pattern with more of the rows than this is not one record, an
 MOST_MASKS, JUDGED_ROWS = 3, 20_000
 
 
-def patterns(table: Table, but: Collection[str] = ()) -> np.ndarray:
+def patterns(table: Table, exclude: Collection[str] = ()) -> np.ndarray:
     """An integer for each row, equal for rows that are equal in every source input."""
-    names = [name for name in table.compared if name not in but]
+    names = [name for name in table.compared if name not in exclude]
     return pd.factorize(fingerprints(table.frame, names))[0] if names else np.arange(len(table))
 
 
@@ -55,7 +55,7 @@ def in_common_pattern(table: Table) -> np.ndarray:
 
 def seeks_copies(table: Table) -> bool:
     """Whether to look for signs that the file was oversampled elsewhere."""
-    return table.goal.kind != "interval" and table.find_copies and not table.independent
+    return table.target.kind != "interval" and table.find_copies and not table.independent
 
 
 def oversampled_classes(record: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -67,7 +67,7 @@ def oversampled_classes(record: np.ndarray, y: np.ndarray) -> np.ndarray:
     return np.flatnonzero((copies >= 1.25 * natural) & (rows - distinct >= 10) & (natural <= 1.5))
 
 
-def masks(table: Table) -> list[str]:
+def copy_hiding_inputs(table: Table) -> list[str]:
     """Inputs such as a random number or a time stamp, if they alone tell apart the copies in an oversampled file."""
     if not seeks_copies(table):
         return []
@@ -79,5 +79,5 @@ def masks(table: Table) -> list[str]:
     names = list(islice(filter(never_repeats, table.compared), MOST_MASKS + 1))
     if not 0 < len(names) <= MOST_MASKS:
         return []
-    record = patterns(table, but=names) * len(table.goal.levels) + table.y
+    record = patterns(table, exclude=names) * len(table.target.levels) + table.y
     return names if len(oversampled_classes(record, table.y)) else []

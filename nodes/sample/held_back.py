@@ -24,7 +24,7 @@ def event_groups(y: np.ndarray, group: np.ndarray) -> int:
 def with_inner_folds(table: Table, pinned: np.ndarray, seed: int, time: np.ndarray | None = None) -> Table:
     """Choose the inner folds, from training rows alone. With a time, the latest groups are the one holdout."""
     rows = np.flatnonzero((table.part == Part.TRAIN) & ~pinned)
-    classes, group = strata(table.goal, table.y[rows]), table.group[rows]
+    classes, group = strata(table.target, table.y[rows]), table.group[rows]
     events = event_groups(classes, group)
     holdout = 0.1 if events >= PLENTY else 0.25
     inner, rng, none = np.full(len(table), -1, np.int8), np.random.default_rng([seed, 1]), np.zeros(len(rows), bool)
@@ -38,7 +38,7 @@ def with_inner_folds(table: Table, pinned: np.ndarray, seed: int, time: np.ndarr
     elif events >= 2:
         folds = min(FOLDS, events)
         inner[rows] = deal(group, classes, [1 / folds] * folds, none, rng)
-    return table.but(inner=inner, refit=events < PLENTY or time is not None)
+    return table.replace(inner=inner, refit=events < PLENTY or time is not None)
 
 
 def inner_folds(table: Table) -> list[int]:
@@ -46,4 +46,4 @@ def inner_folds(table: Table) -> list[int]:
 
 
 def hold_back(table: Table, fold: int) -> Table:
-    return table.but(part=np.where(table.inner == fold, np.int8(Part.HELD_BACK), table.part))
+    return table.replace(part=np.where(table.inner == fold, np.int8(Part.HELD_BACK), table.part))

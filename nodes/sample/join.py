@@ -10,7 +10,7 @@ from pandas.api.extensions import take
 from nodes.base import Fixed, option
 from nodes.context import Context
 from nodes.faults import Fault, find, listed
-from nodes.sample.where import still_usable
+from nodes.sample.where import check_rows_left
 from nodes.table import Column, Table
 from nodes.values import coded, storage, values_of
 
@@ -26,7 +26,7 @@ class Join(Fixed):
     method: Literal["left", "inner"] = option("left", "`left` keeps rows that find no match; `inner` drops them.")
     columns: list[str] | None = option(None, "The columns to bring in. By default, all.", names="column")
 
-    def adds(self, columns: list[str]) -> list[str]:
+    def added_columns(self, columns: list[str]) -> list[str]:
         return columns
 
     def run(self, context: Context, *tables: Table) -> Table:
@@ -46,7 +46,7 @@ class Join(Fixed):
                     "columns",
                 )
             rows, matches = self._matched(table, other, keys, context)
-            table = still_usable(_widened(table, other, brought, rows, matches, context))
+            table = check_rows_left(_widened(table, other, brought, rows, matches, context))
         return table
 
     def _matched(
@@ -127,4 +127,4 @@ def _widened(
             f"Only the first table sets roles, so these come in as rejected: {listed(demoted)}. See `roles`."
         )
     frame, raw = beside(table.frame, matches), beside(raw, raw_matches)
-    return table.but(frame=frame, raw=raw, origin=origin, columns={**left.columns, **columns})
+    return table.replace(frame=frame, raw=raw, origin=origin, columns={**left.columns, **columns})

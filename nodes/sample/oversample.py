@@ -7,7 +7,7 @@ from nodes.context import Context
 from nodes.sample import cleaners
 from nodes.sample.balancing import SHARE, Balancing, Share, class_counts, dropped, redrawn
 from nodes.sample.smote import VARIANTS, synthesise
-from nodes.stats.distance import Space
+from nodes.stats.distance import DistanceSpace
 from nodes.stats.neighbours import refuse_long_search, stretch
 from nodes.table import Table
 
@@ -61,7 +61,10 @@ class Oversample(Balancing):
     def resample(self, train: Table, asked: np.ndarray, context: Context) -> State:
         if self.method not in SYNTHETIC:
             return {"frequency": redrawn(train, asked, context.seed, self.draw == "redraw")}
-        space, extra = Space.for_search(train, self.scale, context), asked - class_counts(train, train.frequency)
+        space, extra = (
+            DistanceSpace.for_search(train, self.scale, context),
+            asked - class_counts(train, train.frequency),
+        )
         if self.method not in CLEANED:
             return synthesise(train, space, extra, self.method, self.k, context)
         refuse_long_search(extra.sum(), len(train) + extra.sum())
@@ -71,7 +74,7 @@ class Oversample(Balancing):
         if self.method == "smote_tomek":
             mask = cleaners.tomek_links(points, y, context)
         else:
-            mask = cleaners.near_strangers(points, y, np.unique(y), 3, context)
+            mask = cleaners.near_other_class(points, y, np.unique(y), 3, context)
         frequency, made = np.split(dropped(grown, mask, context), [len(train)])
         if not made.any():
             return {"frequency": frequency}

@@ -9,7 +9,15 @@ from nodes.base import Fixed, option
 from nodes.context import Context
 from nodes.faults import Fault, listed
 from nodes.sample.dealing import deal, deal_as_sas, strata
-from nodes.sample.groups import first_of, groups, in_common_pattern, masks, oversampled_classes, patterns, seeks_copies
+from nodes.sample.groups import (
+    copy_hiding_inputs,
+    first_of,
+    groups,
+    in_common_pattern,
+    oversampled_classes,
+    patterns,
+    seeks_copies,
+)
 from nodes.sample.held_back import with_inner_folds
 from nodes.sample.leakage import notice_giveaways
 from nodes.table import PARTITIONS, Part, Table
@@ -65,29 +73,29 @@ class Partition(Fixed):
 
     def run(self, context: Context, *tables: Table) -> Table:
         [table] = tables
-        target, by = table.goal, table.find(self.column, "column") if self.column else None
+        target, by = table.target, table.find(self.column, "column") if self.column else None
         if by:
             table = self._setting_aside(table, by)
-        if names := masks(table):
+        if names := copy_hiding_inputs(table):
             raise Fault(
                 f"many rows of one class repeat another in every input but {listed(names)}, as in a file that was "
                 "oversampled and then shuffled or stamped. So that copies stay together, put that under `reject:` on "
                 "the source. If they are different records, set `duplicates: group` there."
             )
         pattern = patterns(table)
-        every = table.but(group=groups(table, pattern))
+        every = table.replace(group=groups(table, pattern))
         if by:
-            every = every.but(part=self._by_time(every, by) if self.method == "time" else _as_stated(every, by))
+            every = every.replace(part=self._by_time(every, by) if self.method == "time" else _as_stated(every, by))
             _refuse_crossing(every, by)
         table = _without_copies(every, pattern, context)
 
         pinned, classes = in_common_pattern(table), strata(target, table.y)
         if self.method == "stratified":
             rng = np.random.default_rng(context.seed)
-            table = table.but(part=deal(table.group, classes, self.shares, pinned, rng))
+            table = table.replace(part=deal(table.group, classes, self.shares, pinned, rng))
         elif self.method == "sas":
             sides = deal_as_sas(table.group, classes * (target.kind != "interval"), self.shares, context.seed)
-            table = table.but(part=sides * ~pinned)
+            table = table.replace(part=sides * ~pinned)
         _check(table, np.bincount(table.part, minlength=3) / len(table) if by else self.shares)
         table = _settled(table, pinned, context.seed, table[by] if by and self.method == "time" else None)
 
@@ -99,14 +107,14 @@ class Partition(Fixed):
     def fold(self, table: Table, seed: int, repeat: int, fold: int) -> Table:
         """The partitioned table with one fold of its training rows made validation rows."""
         part = np.where(self._folds(table, seed, repeat) == fold, np.int8(Part.VALIDATION), table.part)
-        table = table.but(part=part)
+        table = table.replace(part=part)
         _check(table, [0, 1e-9, 0], "Use fewer `folds`.")
         return _settled(table, in_common_pattern(table), seed)
 
     def _folds(self, table: Table, seed: int, repeat: int) -> np.ndarray:
         rows, count = (table.part == Part.TRAIN) & ~in_common_pattern(table), self.folds or 1
         rng, folds = np.random.default_rng([seed, 2, repeat]), np.full(len(table), -1)
-        classes = strata(table.goal, table.y[rows])
+        classes = strata(table.target, table.y[rows])
         folds[rows] = deal(table.group[rows], classes, [1 / count] * count, np.zeros(len(classes), bool), rng)
         return folds
 
@@ -126,7 +134,7 @@ class Partition(Fixed):
         column = replace(table.columns[by], compared=False)
         if self.method == "column" and column.role == "input":
             column = replace(column, role="rejected")
-        return table.but(columns={**table.columns, by: column})
+        return table.replace(columns={**table.columns, by: column})
 
     def _by_time(self, table: Table, by: str) -> np.ndarray:
         if storage(table[by]) == "text":
@@ -172,7 +180,7 @@ def _without_copies(table: Table, pattern: np.ndarray, context: Context) -> Tabl
     """In a file that was oversampled elsewhere, turn each record's copies into a frequency, as `oversample` would."""
     if not seeks_copies(table):
         return table
-    record, train = pattern * len(table.goal.levels) + table.y, table.part == Part.TRAIN
+    record, train = pattern * len(table.target.levels) + table.y, table.part == Part.TRAIN
     classes = oversampled_classes(record[train], table.y[train])
     if not len(classes):
         return table
@@ -180,16 +188,16 @@ def _without_copies(table: Table, pattern: np.ndarray, context: Context) -> Tabl
     frequency = np.bincount(first, minlength=len(table)).astype(np.int32)
     context.notice(
         f"The file was oversampled before it came here: {np.sum(frequency == 0):,} rows of level "
-        f"{listed(table.goal.levels[level] for level in classes)} repeat another. Copies count in training only; each "
+        f"{listed(table.target.levels[level] for level in classes)} repeat another. Copies count in training only; each "
         "record is assessed once, and probabilities are corrected. If the repeats are real, set `duplicates: group` on "
         "the source.",
         urgent=True,
     )
-    return table.but(frequency=frequency).take(frequency > 0)
+    return table.replace(frequency=frequency).take(frequency > 0)
 
 
 def _check(table: Table, shares: np.ndarray | tuple[float, ...] | list[float], way_out: str = "") -> None:
-    target, sides = table.goal, np.flatnonzero(shares)
+    target, sides = table.target, np.flatnonzero(shares)
     for code, level in enumerate(target.levels):
         rows = table.y == code
         for side in {0, *sides} if target.kind == "binary" else [0]:
@@ -210,7 +218,7 @@ def _check(table: Table, shares: np.ndarray | tuple[float, ...] | list[float], w
 
 def _settled(table: Table, pinned: np.ndarray, seed: int, time: np.ndarray | None = None) -> Table:
     frequency = np.where(table.part == Part.TRAIN, table.frequency, np.int32(1))
-    return with_inner_folds(table.but(frequency=frequency, partitioned=True), pinned, seed, time)
+    return with_inner_folds(table.replace(frequency=frequency, partitioned=True), pinned, seed, time)
 
 
 def _describe(table: Table, pinned: np.ndarray, context: Context) -> None:

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from nodes.base import State
-from nodes.stats.distance import Space
-from nodes.stats.draws import spaced
+from nodes.stats.distance import DistanceSpace
+from nodes.stats.draws import subsample
 from nodes.table import Table
 
 CELLS = 24
@@ -14,8 +14,8 @@ DRAWN = 600  # rows that stand for each kind of each class
 
 def picture(train: Table, state: State) -> pd.DataFrame:
     """Rows by cell (x and y, over the first two principal components), class and kind, estimated from a sample."""
-    sample = train.take(spaced(np.flatnonzero(train.real), 2 * DRAWN))
-    space = Space.of(sample)
+    sample = train.take(subsample(np.flatnonzero(train.real), 2 * DRAWN))
+    space = DistanceSpace.of(sample)
     if not space.width:
         return pd.DataFrame()
     cloud = space.points(sample)
@@ -35,7 +35,7 @@ def picture(train: Table, state: State) -> pd.DataFrame:
     cells = ((space.points(shown) @ axes - low) / np.where(high > low, high - low, 1) * CELLS).clip(0, CELLS - 1)
     drawn = drawn.assign(x=cells[:, 0].astype(int), y=cells[:, 1].astype(int))
     counts = drawn.groupby(["x", "y", "level", "kind"], as_index=False)["rows"].sum()
-    return counts.assign(level=np.array(train.goal.levels)[counts["level"]], rows=counts["rows"].round().astype(int))
+    return counts.assign(level=np.array(train.target.levels)[counts["level"]], rows=counts["rows"].round().astype(int))
 
 
 def _widest(centred: np.ndarray) -> np.ndarray:
@@ -51,13 +51,13 @@ def _with_rows(table: Table, values: State, made: np.ndarray) -> Table:
     columns = {name: table[name].copy() for name in table.frame}
     for name, new in values.items():
         columns[name][len(table) - len(made) :] = new[made]
-    return table.but(frame=pd.DataFrame(columns, copy=False))
+    return table.replace(frame=pd.DataFrame(columns, copy=False))
 
 
 def _drawn(y: np.ndarray, counts: np.ndarray) -> pd.DataFrame:
     """A few rows of each class, and how many rows each stands for."""
     present = np.flatnonzero(counts)
     totals = np.bincount(y[present], counts[present])
-    rows = np.concatenate([present[:0], *(spaced(present[y[present] == c], DRAWN) for c in np.flatnonzero(totals))])
+    rows = np.concatenate([present[:0], *(subsample(present[y[present] == c], DRAWN) for c in np.flatnonzero(totals))])
     share = counts[rows] / np.bincount(y[rows], counts[rows])[y[rows]]
     return pd.DataFrame({"row": rows, "level": y[rows], "rows": share * totals[y[rows]]})

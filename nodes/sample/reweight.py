@@ -63,7 +63,7 @@ class Reweight(Learning):
         return state
 
     def apply(self, state: State, table: Table) -> Table:
-        return table.but(weight=table.weight * _factors(state, table))
+        return table.replace(weight=table.weight * _factors(state, table))
 
 
 def _number(text: str) -> float:
@@ -84,8 +84,8 @@ def _factors(state: State, table: Table) -> np.ndarray:
 def _margin(train: Table, by: list[str], stated: list[list[Any]], key: str, context: Context) -> tuple[State, Margin]:
     """One set of stated shares, checked against the rows: where its cells are, and what they must weigh."""
     columns = [train.find(name, key) for name in by]
-    if train.target and train.goal.name in columns:
-        raise Fault(f'"{train.goal.name}" is the target. State its population share as `prior:` on the source.', key)
+    if train.has_target and train.target.name in columns:
+        raise Fault(f'"{train.target.name}" is the target. State its population share as `prior:` on the source.', key)
 
     def label(levels: Any) -> str:
         texts = (f"{level:.15g}" if isinstance(level, float) else level for level in levels)
@@ -146,13 +146,13 @@ def _report(train: Table, margins: tuple[Margin, ...], factors: np.ndarray, cont
             f"Some rows now count {factors.max():,.1f} times, and the {len(train):,} rows are worth "
             f"{effective['after']:,.0f}. Merge thin cells, or limit the factors with `trim:`."
         )
-    if train.target and len(train) > 1:
-        goal = train.goal
-        measures = {f"mean of {goal.name}": train.y} if goal.kind == "interval" else {}
-        measures |= {f"{goal.name} = {level}": train.y == at for at, level in enumerate(goal.levels)}
+    if train.has_target and len(train) > 1:
+        target = train.target
+        measures = {f"mean of {target.name}": train.y} if target.kind == "interval" else {}
+        measures |= {f"{target.name} = {level}": train.y == at for at, level in enumerate(target.levels)}
         rates = [
             {"measure": measure, "weights": when, **_estimate(values, weight)}
-            for measure, values in list(measures.items())[goal.kind == "binary" :]
+            for measure, values in list(measures.items())[target.kind == "binary" :]
             for when, weight in weights.items()
         ]
         context.show("Target rate", rates)

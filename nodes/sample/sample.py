@@ -46,7 +46,7 @@ class Sample(Sampling):
         order = np.arange(count) if self.method == "first" else rng.permutation(count)
         chosen = order[:size]
         if self.method == "stratified":
-            if train.target is not None:
+            if train.has_target:
                 keys.insert(0, train.y)
             # Even steps along rows sorted by stratum give each its share to within a row.
             order = order[np.lexsort([key[order] for key in reversed(keys)])] if keys else order
@@ -56,17 +56,17 @@ class Sample(Sampling):
             sizes = np.bincount(cluster)
             drawn = rng.permutation(len(sizes))
             chosen = np.flatnonzero(np.isin(cluster, drawn[np.cumsum(sizes[drawn]) - sizes[drawn] < size]))
-        return keeping(train, np.bincount(chosen, minlength=count) > 0, context, "Keep more rows.")
+        return keep_rows(train, np.bincount(chosen, minlength=count) > 0, context, "Keep more rows.")
 
 
-def keeping(train: Table, kept: np.ndarray, context: Context, way_out: str) -> State:
+def keep_rows(train: Table, kept: np.ndarray, context: Context, way_out: str) -> State:
     """The state of a node that filters out the other training rows, provided that a model can still be fitted."""
-    levels = train.target.levels if train.target else ()
+    levels = train.target.levels if train.has_target else ()
     before, after = (np.unique(y) if levels else () for y in (train.y, train.y[kept]))
     gone = listed(levels[place] for place in np.setdiff1d(before, after).astype(int))
     if (len(train) and not kept.any()) or (gone and len(after) < 2):
-        raise Fault(f"no training row is left{f' with {train.goal.name} = {gone}' if gone else ''}. {way_out}")
+        raise Fault(f"no training row is left{f' with {train.target.name} = {gone}' if gone else ''}. {way_out}")
     if gone:
-        context.notice(f"No training row is left with {train.goal.name} = {gone}. {way_out}", urgent=True)
+        context.notice(f"No training row is left with {train.target.name} = {gone}. {way_out}", urgent=True)
     context.notice(f"Kept {kept.sum():,} of {len(train):,} training rows.")
     return {"filtered": ~kept}

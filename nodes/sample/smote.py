@@ -12,8 +12,8 @@ import pandas as pd
 
 from nodes.base import State
 from nodes.context import Context
-from nodes.stats.distance import Space
-from nodes.stats.draws import spaced
+from nodes.stats.distance import DistanceSpace
+from nodes.stats.draws import subsample
 from nodes.stats.neighbours import nearest, stretch
 from nodes.table import Table
 from nodes.values import Values
@@ -26,11 +26,11 @@ OUTWARD = -0.5  # how far, and which way, SVM SMOTE goes from a safe seed
 
 
 @dataclass(frozen=True, eq=False)
-class Crowd:
+class ClassRows:
     """The rows of one class, among all the training rows."""
 
     train: Table
-    space: Space
+    space: DistanceSpace
     rows: np.ndarray
     k: int
     context: Context
@@ -39,7 +39,7 @@ class Crowd:
     def everyone(self) -> np.ndarray:
         return self.space.points(self.train)
 
-    def strangers(self, rows: np.ndarray, k: int) -> np.ndarray:
+    def other_class_among(self, rows: np.ndarray, k: int) -> np.ndarray:
         """For each of these rows, whether each of its k nearest is of another class."""
         y, k = self.train.y, min(k, len(self.train) - 1)
         found, _ = nearest(self.everyone, rows, np.arange(len(y)), k, self.context)
@@ -53,51 +53,55 @@ class Crowd:
         return rows, among[found[again]], np.broadcast_to(reach, len(rows))
 
 
-def _every_row(crowd: Crowd) -> Seeds:
-    return crowd.seeds(crowd.rows)
+def _every_row(own_class: ClassRows) -> Seeds:
+    return own_class.seeds(own_class.rows)
 
 
-def _borderline(crowd: Crowd) -> Seeds:
-    foreign = crowd.strangers(crowd.rows, BORDER).mean(axis=1)
-    return crowd.seeds(crowd.rows[(foreign >= 0.5) & (foreign < 1)])
+def _borderline(own_class: ClassRows) -> Seeds:
+    foreign = own_class.other_class_among(own_class.rows, BORDER).mean(axis=1)
+    return own_class.seeds(own_class.rows[(foreign >= 0.5) & (foreign < 1)])
 
 
-def _adasyn(crowd: Crowd) -> Seeds:
-    return crowd.seeds(np.repeat(crowd.rows, crowd.strangers(crowd.rows, crowd.k).sum(axis=1)))
+def _adasyn(own_class: ClassRows) -> Seeds:
+    return own_class.seeds(
+        np.repeat(own_class.rows, own_class.other_class_among(own_class.rows, own_class.k).sum(axis=1))
+    )
 
 
-def _support_vectors(crowd: Crowd) -> Seeds:
+def _support_vectors(own_class: ClassRows) -> Seeds:
     from sklearn.svm import SVC
 
-    ours = crowd.train.y == crowd.train.y[crowd.rows[0]]
-    fitted = np.sort(np.concatenate([spaced(np.flatnonzero(side), 2000) for side in (ours, ~ours)]))
-    machine = SVC().fit(crowd.everyone[fitted], ours[fitted])
-    support = crowd.rows[machine.decision_function(crowd.everyone[crowd.rows]) <= 1 + machine.tol]
-    foreign = crowd.strangers(support, BORDER).mean(axis=1)
-    return crowd.seeds(support[foreign < 1], np.where(foreign[foreign < 1] >= 0.5, 1.0, OUTWARD))
+    ours = own_class.train.y == own_class.train.y[own_class.rows[0]]
+    fitted = np.sort(np.concatenate([subsample(np.flatnonzero(side), 2000) for side in (ours, ~ours)]))
+    machine = SVC().fit(own_class.everyone[fitted], ours[fitted])
+    support = own_class.rows[machine.decision_function(own_class.everyone[own_class.rows]) <= 1 + machine.tol]
+    foreign = own_class.other_class_among(support, BORDER).mean(axis=1)
+    return own_class.seeds(support[foreign < 1], np.where(foreign[foreign < 1] >= 0.5, 1.0, OUTWARD))
 
 
-def _clusters(crowd: Crowd) -> Seeds:
+def _clusters(own_class: ClassRows) -> Seeds:
     from sklearn.cluster import KMeans
 
-    sample = crowd.everyone[spaced(np.arange(len(crowd.train)), 10_000)]
+    sample = own_class.everyone[subsample(np.arange(len(own_class.train)), 10_000)]
     count = min(int(np.sqrt(len(np.unique(sample, axis=0)) / 2)) + 1, 50)
-    cluster = KMeans(count, n_init=1, random_state=crowd.context.seed % 2**32).fit(sample).predict(crowd.everyone)
-    ours, sizes = np.bincount(cluster[crowd.rows], minlength=count), np.bincount(cluster, minlength=count)
+    cluster = (
+        KMeans(count, n_init=1, random_state=own_class.context.seed % 2**32).fit(sample).predict(own_class.everyone)
+    )
+    ours, sizes = np.bincount(cluster[own_class.rows], minlength=count), np.bincount(cluster, minlength=count)
     # The published rule wants half of a cluster, which a rare class seldom has anywhere.
-    enough = min(0.5, 2 * len(crowd.rows) / len(crowd.train))
-    chosen = [crowd.rows[cluster[crowd.rows] == each] for each in np.flatnonzero(ours >= enough * sizes)]
-    chosen = [rows for rows in chosen if len(rows) > crowd.k]
-    sparsity = np.array([np.sqrt(crowd.everyone[rows].var(axis=0).sum()) / len(rows) for rows in chosen])
+    enough = min(0.5, 2 * len(own_class.rows) / len(own_class.train))
+    chosen = [own_class.rows[cluster[own_class.rows] == each] for each in np.flatnonzero(ours >= enough * sizes)]
+    chosen = [rows for rows in chosen if len(rows) > own_class.k]
+    sparsity = np.array([np.sqrt(own_class.everyone[rows].var(axis=0).sum()) / len(rows) for rows in chosen])
     if not sparsity.any():
-        return crowd.seeds(crowd.rows[:0])
-    places = 20 * len(crowd.rows) * sparsity / sparsity.sum()
-    parts = [crowd.seeds(np.resize(rows, round(n)), among=rows) for rows, n in zip(chosen, places, strict=True)]
+        return own_class.seeds(own_class.rows[:0])
+    places = 20 * len(own_class.rows) * sparsity / sparsity.sum()
+    parts = [own_class.seeds(np.resize(rows, round(n)), among=rows) for rows, n in zip(chosen, places, strict=True)]
     rows, neighbours, reach = map(np.concatenate, zip(*parts, strict=True))
     return rows, neighbours, reach
 
 
-VARIANTS: dict[str, Callable[[Crowd], Seeds]] = {
+VARIANTS: dict[str, Callable[[ClassRows], Seeds]] = {
     "borderline_smote": _borderline,
     "svm_smote": _support_vectors,
     "kmeans_smote": _clusters,
@@ -105,25 +109,25 @@ VARIANTS: dict[str, Callable[[Crowd], Seeds]] = {
 }
 
 
-def synthesise(train: Table, space: Space, extra: np.ndarray, method: str, k: int, context: Context) -> State:
+def synthesise(train: Table, space: DistanceSpace, extra: np.ndarray, method: str, k: int, context: Context) -> State:
     """A sampler's state with `extra[level]` more rows of each class."""
     frequency, drawn, marks = train.frequency.copy(), [], np.append(0, np.cumsum(extra > 0))
     for level in np.flatnonzero(extra):
-        rows, name = np.flatnonzero(train.y == level), train.goal.levels[level]
+        rows, name = np.flatnonzero(train.y == level), train.target.levels[level]
         if len(rows) == 1:
             context.notice(f'Class "{name}" has one training row, and SMOTE needs two, so that row was copied.')
             frequency[rows] += extra[level]
             continue
         if len(rows) <= k:
             context.notice(f'Class "{name}" has {len(rows)} training rows, so k was lowered to {len(rows) - 1}.')
-        crowd = Crowd(
+        own_class = ClassRows(
             train, space, rows, min(k, len(rows) - 1), stretch(context, *marks[level : level + 2] / marks[-1])
         )
-        seeds = VARIANTS.get(method, _every_row)(crowd)
+        seeds = VARIANTS.get(method, _every_row)(own_class)
         if not len(seeds[0]):
             context.notice(f'{method} found no seed rows in class "{name}", so plain SMOTE made its new rows.')
-            seeds = _every_row(crowd)
-        drawn.append(_draw(crowd, seeds, extra[level]))
+            seeds = _every_row(own_class)
+        drawn.append(_draw(own_class, seeds, extra[level]))
     if not drawn:
         return {"frequency": frequency}
     like = np.concatenate([like for like, _ in drawn])
@@ -135,24 +139,24 @@ def _joined(parts: list[Values]) -> Values:
     return parts[0] if len(parts) == 1 else pd.concat(map(pd.Series, parts)).values
 
 
-def _draw(crowd: Crowd, seeds: Seeds, count: int) -> tuple[np.ndarray, dict[str, Values]]:
+def _draw(own_class: ClassRows, seeds: Seeds, count: int) -> tuple[np.ndarray, dict[str, Values]]:
     """New rows: the nearer parent of each, which gives it whatever cannot lie in between, and its other values."""
-    train, (rows, neighbours, reach) = crowd.train, seeds
+    train, (rows, neighbours, reach) = own_class.train, seeds
     # These two draws, in this order, are imbalanced-learn's, so a seed gives the same rows in both.
-    random = np.random.RandomState(crowd.context.seed % 2**32)
+    random = np.random.RandomState(own_class.context.seed % 2**32)
     pair = random.randint(neighbours.size, size=count)
-    step = random.uniform(size=count) * reach[pair // crowd.k]
-    starts, ends = np.repeat(rows, crowd.k), neighbours.ravel()
+    step = random.uniform(size=count) * reach[pair // own_class.k]
+    starts, ends = np.repeat(rows, own_class.k), neighbours.ravel()
     like = np.where(step > 0.5, ends[pair], starts[pair])
-    sample, values = spaced(np.flatnonzero(train.real), 2000), {}
+    sample, values = subsample(np.flatnonzero(train.real), 2000), {}
     for name in train.intervals:
-        if name in crowd.space.numbers and not np.isnan((x := _measured(train, name))[crowd.rows]).all():
+        if name in own_class.space.numbers and not np.isnan((x := _measured(train, name))[own_class.rows]).all():
             new = x[starts].take(pair) + step * (x[ends] - x[starts]).take(pair)
             gaps = np.flatnonzero(np.isnan(new))
-            values[name] = _plausible(new, x[sample], x[crowd.rows])
+            values[name] = _plausible(new, x[sample], x[own_class.rows])
             values[name][gaps] = train[name][like[gaps]]
-    if not crowd.space.numbers:  # with levels alone it would be a copy, so each level comes from either parent
-        for name in crowd.space.categories:
+    if not own_class.space.numbers:  # with levels alone it would be a copy, so each level comes from either parent
+        for name in own_class.space.categories:
             values[name] = train[name].take(np.where(step > random.uniform(size=count), ends[pair], starts[pair]))
     return like, values
 

@@ -6,7 +6,7 @@ from nodes.base import State, option
 from nodes.context import Context
 from nodes.sample import cleaners
 from nodes.sample.balancing import SHARE, Balancing, Share, dropped, rarest, redrawn
-from nodes.stats.distance import Space
+from nodes.stats.distance import DistanceSpace
 from nodes.stats.neighbours import nearest
 from nodes.table import Table
 
@@ -52,7 +52,7 @@ class Undersample(Balancing):
     def resample(self, train: Table, asked: np.ndarray, context: Context) -> State:
         if self.method == "random":
             return {"frequency": redrawn(train, asked, context.seed)}
-        points, y, rare = Space.for_search(train, self.scale, context).points(train), train.y, rarest(train)
+        points, y, rare = DistanceSpace.for_search(train, self.scale, context).points(train), train.y, rarest(train)
         match self.method:
             case "near_miss":
                 return {"frequency": self._near_misses(train, points, asked, context)}
@@ -61,7 +61,7 @@ class Undersample(Balancing):
             case "one_sided":
                 mask = cleaners.one_sided(points, y, rare, context)
             case "enn":
-                mask = cleaners.near_strangers(
+                mask = cleaners.near_other_class(
                     points, y, np.setdiff1d(y, [rare]), self._k(len(y) - 1, context), context
                 )
             case _:

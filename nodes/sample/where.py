@@ -29,7 +29,7 @@ class Where(Fixed):
             if not true_or_false:
                 raise Fault("the condition must be true or false for each row, as in `amount > 0`.")
             met = evaluate(expression, table.frame)
-            kept = still_usable(table.take(met == 1))
+            kept = check_rows_left(table.take(met == 1))
         except Fault as fault:
             raise Fault(str(fault), "condition") from None
         unknown = np.isnan(met).sum()
@@ -40,14 +40,14 @@ class Where(Fixed):
         return kept
 
 
-def still_usable(table: Table) -> Table:
+def check_rows_left(table: Table) -> Table:
     """A table that has lost rows, provided that some remain in every class."""
     if not len(table):
         raise Fault("no row is left. Loosen the condition.")
-    levels = table.target.levels if table.target else ()
+    levels = table.target.levels if table.has_target else ()
     if gone := [level for place, level in enumerate(levels) if not (table.y == place).any()]:
         raise Fault(
-            f"no row is left with {table.goal.name} = {listed(gone)}. If that is meant, set the target below this "
+            f"no row is left with {table.target.name} = {listed(gone)}. If that is meant, set the target below this "
             "node, with `roles`, and not above it."
         )
     return table

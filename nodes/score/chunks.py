@@ -11,11 +11,11 @@ from nodes.context import Context
 from nodes.faults import Fault, listed
 from nodes.model.predictor import predict
 from nodes.model.rule import decide
-from nodes.read.options import Reading
+from nodes.read.options import ReadOptions
 from nodes.read.reading import read_chunks
 from nodes.score import drift
-from nodes.score.columns import POINTS, WARNING, Headings, passed_on, refuse_clashes
-from nodes.score.monitor import Monitor, Sighting, sight
+from nodes.score.columns import POINTS, WARNING, ScoreColumns, passed_on, refuse_clashes
+from nodes.score.monitor import ChunkSummary, Monitor, summarise
 from nodes.score.saved import SavedModel
 from nodes.values import Storage, Values, pick
 
@@ -25,7 +25,7 @@ LEAST_PUSH = 1e-12  # less than this is rounding
 
 def scored(
     model: SavedModel,
-    reading: Reading,
+    reading: ReadOptions,
     context: Context,
     keep: Sequence[str] = (),
     reasons: int = 0,
@@ -40,8 +40,8 @@ def scored(
     optional = [name for name in storage if name not in model.needs and name.casefold() not in wanted]
     chunks = read_chunks(reading, context, storage, optional, model.reading)
     work, monitor = partial(_score, kept=kept, reasons=reasons), Monitor(model)
-    for frame, sighting in mapper(work, chunks) if mapper else (work(model, chunk) for chunk in chunks):
-        monitor.add(sighting)
+    for frame, summary in mapper(work, chunks) if mapper else (work(model, chunk) for chunk in chunks):
+        monitor.add(summary)
         yield frame
     if not monitor.rows:
         raise Fault("the data has no rows to score.", "path")
@@ -50,11 +50,11 @@ def scored(
     monitor.report(context)
 
 
-def _score(model: SavedModel, chunk: pd.DataFrame, kept: list[str], reasons: int) -> tuple[pd.DataFrame, Sighting]:
-    raw, headings = chunk[list(model.needs)], Headings.of(model)
+def _score(model: SavedModel, chunk: pd.DataFrame, kept: list[str], reasons: int) -> tuple[pd.DataFrame, ChunkSummary]:
+    raw, headings = chunk[list(model.needs)], ScoreColumns.of(model)
     scores = predict(model.predictor, raw)
     decided, by_level = decide(model.decision, scores, raw), levels_of(model, scores)
-    sighting, flags = sight(model, chunk, scores, decided.predicted)
+    summary, flags = summarise(model, chunk, scores, decided.predicted)
     results: dict[str, Values] = {name: by_level[:, place] for name, place in headings.scores.items()}
     if model.target.levels:
         results[headings.predicted] = pick(decided.predicted, model.target.levels)
@@ -67,7 +67,7 @@ def _score(model: SavedModel, chunk: pd.DataFrame, kept: list[str], reasons: int
         strongest = _strongest(model, raw, scores, decided.predicted, reasons)
         results |= {f"REASON_{rank}": pick(each, [*model.needs, None], True) for rank, each in enumerate(strongest, 1)}
     refuse_clashes(kept, results)
-    return pd.concat([chunk.filter(kept), pd.DataFrame(results, chunk.index, copy=False)], axis=1), sighting
+    return pd.concat([chunk.filter(kept), pd.DataFrame(results, chunk.index, copy=False)], axis=1), summary
 
 
 def levels_of(model: SavedModel, scores: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ WARNING, POINTS = "_WARN_", "SCORECARD_POINTS"
 
 
 @dataclass(frozen=True)
-class Headings:
+class ScoreColumns:
     """Enterprise Miner's names for the results, which exported code shares."""
 
     scores: dict[str, int]  # each with its position in the target's levels; the event comes first
@@ -19,7 +19,7 @@ class Headings:
     expected: str
 
     @classmethod
-    def of(cls, model: SavedModel) -> "Headings":
+    def of(cls, model: SavedModel) -> "ScoreColumns":
         name, levels = model.target.name, list(enumerate(model.target.levels or [""]))
         scores = {f"P_{name}{level}": place for place, level in levels[:: -1 if model.target.kind == "binary" else 1]}
         cost = model.decision.get("matrix", {}).get("unit") == "cost"

@@ -24,56 +24,56 @@ MOST_JUDGED = 1_000_000  # rows kept for the fit statistics, so that memory has 
 EXAMPLES = 3
 MOVED = "Check the units and codes; if the change is real, train again."
 SCORE_ALONE = "No input has moved, so the data may include the training rows, which a model scores more sharply."
-FIGURES = (
+FIT_METRICS = (
     "roc_auc pr_auc ks brier log_loss event_rate mean_probability misclassification precision recall specificity f1 "
     "lift_10 rmse mae r2 bias"
 )
 
 
 @dataclass(frozen=True)
-class Strangers:
+class UnknownLabels:
     """Rows with a label that training never saw, and the first few such labels in sorted order."""
 
     rows: int = 0
     examples: tuple[str, ...] = ()
 
     @classmethod
-    def among(cls, values: Values) -> "Strangers":
+    def among(cls, values: Values) -> "UnknownLabels":
         codes, distinct = coded(values)
         return cls(len(codes), tuple(sorted(map(label, distinct[np.unique(codes)].tolist()))[:EXAMPLES]))
 
-    def __add__(self, other: "Strangers") -> "Strangers":
-        return Strangers(self.rows + other.rows, tuple(sorted({*self.examples, *other.examples})[:EXAMPLES]))
+    def __add__(self, other: "UnknownLabels") -> "UnknownLabels":
+        return UnknownLabels(self.rows + other.rows, tuple(sorted({*self.examples, *other.examples})[:EXAMPLES]))
 
     def __str__(self) -> str:
         return ", ".join(f'"{example}"' for example in self.examples)
 
 
 @dataclass(eq=False)
-class Sighting:
+class ChunkSummary:
     """What one chunk showed."""
 
     counts: list[np.ndarray]  # in the bins of each score, and then of each input
-    unseen: dict[str, Strangers]
-    unmatched: Strangers = Strangers()  # in the target
-    respelt: Strangers = Strangers()  # likewise, but recognised
+    unseen: dict[str, UnknownLabels]
+    unmatched: UnknownLabels = UnknownLabels()  # in the target
+    respelt: UnknownLabels = UnknownLabels()  # likewise, but recognised
     judged: list[np.ndarray] = field(default_factory=list)  # lot, actual, score and prediction of rows with a target
     trouble: str | None = None  # why the target could not be worked out
 
 
-def sight(
+def summarise(
     model: SavedModel, chunk: pd.DataFrame, scores: np.ndarray, predicted: np.ndarray
-) -> tuple[Sighting, np.ndarray]:
+) -> tuple[ChunkSummary, np.ndarray]:
     """What a chunk shows, and for each of its rows 1 if an input is missing plus 2 if a level is unseen."""
-    found = Sighting(list(map(drift.counts, model.score_profiles, np.atleast_2d(scores.T))), {})
-    gaps, strangers = np.zeros((2, len(chunk)), bool)
+    found = ChunkSummary(list(map(drift.counts, model.score_profiles, np.atleast_2d(scores.T))), {})
+    gaps, unseen = np.zeros((2, len(chunk)), bool)
     for name, profile in model.profiles.items():
         values = values_of(chunk, name)
         found.counts.append(drift.counts(profile, values))
         gaps |= pd.isna(values)
         if "levels" in profile and (strange := drift.positions(profile, values) == -1).any():
-            found.unseen[name] = Strangers.among(values[strange])
-            strangers |= strange
+            found.unseen[name] = UnknownLabels.among(values[strange])
+            unseen |= strange
     if all(name in chunk for name in model.target_needs):
         try:
             actual = _actual(model, chunk)
@@ -82,12 +82,12 @@ def sight(
         else:
             y = encode(model.target, actual)
             known = y >= 0 if model.target.levels else ~np.isnan(y)
-            found.unmatched = Strangers.among(_only(actual[~known], lambda text: text not in MARKS))
+            found.unmatched = UnknownLabels.among(_only(actual[~known], lambda text: text not in MARKS))
             if model.target.levels:
-                found.respelt = Strangers.among(_only(actual[known], partial(_respelt, model.target)))
+                found.respelt = UnknownLabels.among(_only(actual[known], partial(_respelt, model.target)))
             lots = pd.util.hash_array(chunk.index.to_numpy()).astype(np.uint32)
             found.judged = [each[known] for each in (lots, y, scores, predicted)]
-    return found, gaps + 2 * strangers
+    return found, gaps + 2 * unseen
 
 
 def _only(values: Values, wanted: Callable[[str], bool]) -> Values:
@@ -118,7 +118,7 @@ class Monitor:
 
     def __init__(self, model: SavedModel) -> None:
         self.model, self.profiles = model, [*model.score_profiles, *model.profiles.values()]
-        self.total = Sighting([np.zeros(len(profile["counts"]), np.int64) for profile in self.profiles], {})
+        self.total = ChunkSummary([np.zeros(len(profile["counts"]), np.int64) for profile in self.profiles], {})
         self.judged: list[list[np.ndarray]] = []
         self.labelled, self.held, self.halvings = 0, 0, 0
 
@@ -126,10 +126,10 @@ class Monitor:
     def rows(self) -> int:
         return int(self.total.counts[0].sum())
 
-    def add(self, found: Sighting) -> None:
+    def add(self, found: ChunkSummary) -> None:
         total = self.total
         total.counts = list(map(np.add, total.counts, found.counts))
-        total.unseen |= {name: total.unseen.get(name, Strangers()) + each for name, each in found.unseen.items()}
+        total.unseen |= {name: total.unseen.get(name, UnknownLabels()) + each for name, each in found.unseen.items()}
         total.unmatched += found.unmatched
         total.respelt += found.respelt
         total.trouble = total.trouble or found.trouble
@@ -163,7 +163,7 @@ class Monitor:
         names = [*([f"(score of {level})" for level in levels] or ["(score)"]), *model.profiles]
         for name, profile, counts in zip(names, self.profiles, self.total.counts, strict=True):
             index, word = drift.stability(np.array(profile["counts"]), counts)
-            unseen = self.total.unseen.get(name, Strangers()).rows
+            unseen = self.total.unseen.get(name, UnknownLabels()).rows
             rows.append({"column": name, "psi": index, "drift": word, "missing": counts[-1], "unseen": unseen})
         context.show("Drift", rows)
         if large := sorted((row for row in rows if row["drift"] == "large"), key=lambda row: -row["psi"]):
@@ -199,6 +199,6 @@ class Monitor:
         _, y, scores, predicted = map(np.concatenate, zip(*self.judged, strict=True))
         ones = np.ones(len(y))
         cases = Cases(Target(target.name, target.kind, target.levels), y, ones, ones)
-        measured = measure(cases, scores, predicted)
-        figures = {name: measured[name] for name in FIGURES.split() if name in measured.figures}
-        context.show("Fit statistics", [{"rows": len(y)} | figures])
+        evaluation = measure(cases, scores, predicted)
+        metrics = {name: evaluation[name] for name in FIT_METRICS.split() if name in evaluation.metrics}
+        context.show("Fit statistics", [{"rows": len(y)} | metrics])

@@ -7,7 +7,7 @@ import numpy as np
 
 from nodes.base import State
 from nodes.expression import Stage, prune
-from nodes.model.fitted import Entrant
+from nodes.model.fitted import Candidate
 from nodes.score import drift
 from nodes.table import Part, Table, Target
 from nodes.values import Storage, storage, values_of
@@ -31,43 +31,43 @@ class SavedModel:
     reading: State  # the source's options that say what a file's values mean
 
 
-def saved_models(entrants: Sequence[Entrant], table: Table, reading: State | None = None) -> dict[str, SavedModel]:
+def saved_models(candidates: Sequence[Candidate], table: Table, reading: State | None = None) -> dict[str, SavedModel]:
     """Each entrant ready to save, by name. `table` holds the real rows in the order of `Fitted.origin`."""
     stored = {name: storage(values_of(table.raw, name)) for name in table.raw}
     weight = _population(table)
     train = np.flatnonzero(table.partition == Part.TRAIN)
     every, sample = table.origin[train], table.origin[train[_drawn(weight[train])]]
-    needed = set().union(*(entrant.fitted.needs for entrant in entrants))
+    needed = set().union(*(candidate.fitted.needs for candidate in candidates))
     profiles = {name: _profile(table, name, sample, every) for name in needed}
-    target_recipe, target_needs = prune(table.recipe, [table.goal.name])
+    target_recipe, target_needs = prune(table.recipe, [table.target.name])
     # As text, a label of any kind can be read and reported, where a number column would stop the scoring.
-    labels: dict[str, Storage] = {table.goal.name: "text"} if table.goal.levels and not target_recipe else {}
+    labels: dict[str, Storage] = {table.target.name: "text"} if table.target.levels and not target_recipe else {}
     # A model scores its own training rows more sharply than any others, so those would be a false reference.
     unseen = np.flatnonzero(table.partition == Part.VALIDATION)
     scored = unseen if len(unseen) else train
     scored = scored[_drawn(weight[scored])]
     return {
-        entrant.name: SavedModel(
-            name=entrant.name,
-            target=entrant.fitted.target,
-            needs={name: stored[name] for name in stored if name in entrant.fitted.needs},
-            predictor=entrant.fitted.predictor,
-            decision=entrant.fitted.decision,
+        candidate.name: SavedModel(
+            name=candidate.name,
+            target=candidate.fitted.target,
+            needs={name: stored[name] for name in stored if name in candidate.fitted.needs},
+            predictor=candidate.fitted.predictor,
+            decision=candidate.fitted.decision,
             ids=[name for name in table.with_role("id") if name in stored],
-            profiles={name: profiles[name] for name in stored if name in entrant.fitted.needs},
-            score_profiles=[drift.number_profile(x) for x in np.atleast_2d(_reference(entrant, scored).T)],
+            profiles={name: profiles[name] for name in stored if name in candidate.fitted.needs},
+            score_profiles=[drift.number_profile(x) for x in np.atleast_2d(_reference(candidate, scored).T)],
             target_needs={name: stored[name] for name in stored if name in target_needs} | labels,
             target_recipe=target_recipe,
             reading=reading or {},
         )
-        for entrant in entrants
+        for candidate in candidates
     }
 
 
-def _reference(entrant: Entrant, rows: np.ndarray) -> np.ndarray:
+def _reference(candidate: Candidate, rows: np.ndarray) -> np.ndarray:
     """These rows' scores; under cross-validation, from the folds that left them out."""
-    scores = entrant.fitted.scores[rows]
-    for fold in entrant.folds:
+    scores = candidate.fitted.scores[rows]
+    for fold in candidate.folds:
         left_out = fold.partition[rows] == Part.VALIDATION
         scores[left_out] = fold.scores[rows[left_out]]
     return scores
@@ -75,10 +75,10 @@ def _reference(entrant: Entrant, rows: np.ndarray) -> np.ndarray:
 
 def _population(table: Table) -> np.ndarray:
     """Row weights at the declared prior, since new files come from the population."""
-    if table.goal.prior is None:
+    if table.target.prior is None:
         return table.weight
-    shares = np.bincount(table.y, table.weight, len(table.goal.prior))
-    return table.weight * np.take(table.goal.prior, table.y) / shares[table.y]
+    shares = np.bincount(table.y, table.weight, len(table.target.prior))
+    return table.weight * np.take(table.target.prior, table.y) / shares[table.y]
 
 
 def _drawn(weight: np.ndarray) -> np.ndarray:

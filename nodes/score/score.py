@@ -2,12 +2,12 @@ import pandas as pd
 
 from nodes.base import Node, option
 from nodes.context import Context
-from nodes.read.options import Reading
+from nodes.read.options import ReadOptions
 from nodes.score.chunks import scored
 from nodes.score.saved import SavedModel
 
 
-class Score(Reading, Node):
+class Score(ReadOptions, Node):
     """Scores new data with the model above, or with the champion of an `assess`, as the `score` command does.
 
     It shows how far the data has drifted from training, and the fit statistics if the data has the target.

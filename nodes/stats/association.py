@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from nodes.stats.draws import spaced
+from nodes.stats.draws import subsample
 from nodes.table import Table
 
 
@@ -15,7 +15,7 @@ def cells(table: Table, name: str, most: int) -> np.ndarray:
         rank = np.argsort(np.argsort(-np.bincount(codes, minlength=1)[1:], kind="stable"))
         return np.append(0, rank.clip(max=most - 1) + 1)[codes]
     missing = pd.isna(values)
-    known = np.sort(values[spaced(np.flatnonzero(~missing), 20_000)])
+    known = np.sort(values[subsample(np.flatnonzero(~missing), 20_000)])
     edges = np.unique(known)
     if len(edges) > most:
         edges = np.unique(known[np.arange(1, most) * len(known) // most])
@@ -24,7 +24,7 @@ def cells(table: Table, name: str, most: int) -> np.ndarray:
 
 def outcomes(table: Table) -> np.ndarray:
     """The target as rows of numbers, whose summed variance is the Gini impurity or the target's own variance."""
-    if table.goal.kind == "interval":
+    if table.target.kind == "interval":
         return table.y[None, :] - table.y.mean()
     return (table.y == np.unique(table.y)[:, None]).astype(float)
 

@@ -25,7 +25,7 @@ FEWEST_EVENTS = 5  # a level expected to hold fewer than this has no rate of its
 
 
 @dataclass(frozen=True)
-class Grouping:
+class Binning:
     """Cells are the intervals between edges, or the listed levels and then all others. The last cell is for gaps."""
 
     name: str
@@ -98,11 +98,11 @@ def described(expression: Expression) -> dict[Any, str]:
 
 
 def need_binary(train: Table, what: str, option: str) -> None:
-    if train.goal.kind != "binary":
-        raise Fault(f"{what} needs a binary target, not a {train.goal.kind} one. Change `{option}`.", option)
+    if train.target.kind != "binary":
+        raise Fault(f"{what} needs a binary target, not a {train.target.kind} one. Change `{option}`.", option)
 
 
-class Tally:
+class Binner:
     """Sorts the inputs of some training rows into cells, and sums the target in each."""
 
     def __init__(self, train: Table) -> None:
@@ -110,16 +110,16 @@ class Tally:
         # Scaled to the effective number of rows, so that tests of chance hold whatever the weights' unit.
         self.weight = train.weight * (train.weight.sum() / max(train.weight @ train.weight, 1e-300))
         self.even = not len(train) or not np.ptp(train.weight)
-        self.classes = len(train.target.levels) if train.target else 0
+        self.classes = len(train.target.levels) if train.has_target else 0
         self.y = train.y
-        if train.target and not self.classes and len(train):
+        if train.has_target and not self.classes and len(train):
             centred = train.y - np.average(train.y, weights=self.weight)
             self.y = centred / (np.sqrt(np.average(centred**2, weights=self.weight)) or 1)
 
-    def fine(self, name: str, count: int = FINE) -> Grouping:
+    def fine(self, name: str, count: int = FINE) -> Binning:
         return self.levels(name) if self.train.is_category(name) else self.quantiles(name, count)
 
-    def quantiles(self, name: str, count: int) -> Grouping:
+    def quantiles(self, name: str, count: int) -> Binning:
         x = self.train[name]
         known = len(x) - np.isnan(x).sum()
         if self.even:
@@ -134,7 +134,7 @@ class Tally:
         below_top = ranked[max(np.searchsorted(ranked, ranked[-1]) - 1, 0)]
         return self.intervals(name, _cuts_above(np.minimum(lows, below_top), ranked))
 
-    def widths(self, name: str, count: int) -> Grouping:
+    def widths(self, name: str, count: int) -> Binning:
         ranked = np.sort(self.train[name][~np.isnan(self.train[name])])
         if not len(ranked) or ranked[0] == ranked[-1]:
             return self.intervals(name, [])
@@ -143,7 +143,7 @@ class Tally:
         taken = np.searchsorted(ranked, edges - slack) < np.searchsorted(ranked, edges + slack, side="right")
         return self.intervals(name, sorted({*edges[~taken].tolist(), *_cuts_above(edges[taken], ranked)}))
 
-    def intervals(self, name: str, edges: list[float]) -> Grouping:
+    def intervals(self, name: str, edges: list[float]) -> Binning:
         x = self.train[name]
         cell = np.zeros(len(x), np.uint8)
         for edge in edges:  # several times as fast as a binary search, for so few edges
@@ -151,7 +151,7 @@ class Tally:
         cell[np.isnan(x)] = len(edges) + 1
         return self._counted(name, "bins", edges, cell)
 
-    def levels(self, name: str, keys: list[Any] | None = None) -> Grouping:
+    def levels(self, name: str, keys: list[Any] | None = None) -> Binning:
         """A cell for each of these levels, or else for each that is common enough to have a rate."""
         codes, distinct = coded(self.train[name])
         if keys is None:
@@ -164,7 +164,7 @@ class Tally:
         cell = np.array([*(places.get(value, len(keys)) for value in distinct.tolist()), len(keys) + 1])[codes]
         return self._counted(name, "lookup", keys, cell)
 
-    def _counted(self, name: str, operator: str, keys: list[Any], cell: np.ndarray) -> Grouping:
+    def _counted(self, name: str, operator: str, keys: list[Any], cell: np.ndarray) -> Binning:
         size, cell = len(keys) + 2, cell.astype(np.intp)
         if self.classes:
             sums = np.bincount(cell * self.classes + self.y, self.weight, size * self.classes).reshape(size, -1)
@@ -172,7 +172,7 @@ class Tally:
             sums = np.bincount(cell, self.weight * self.y, size)
         weight = sums.sum(axis=1) if self.classes else np.bincount(cell, self.weight, size)
         cells = np.column_stack([np.bincount(cell, minlength=size), weight, sums]).astype(float)
-        return Grouping(name, operator, keys, np.arange(size), cells)
+        return Binning(name, operator, keys, np.arange(size), cells)
 
 
 def _cuts_above(lows: np.ndarray, ranked: np.ndarray) -> list[float]:

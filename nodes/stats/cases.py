@@ -110,15 +110,15 @@ class Cases:
     def mean(self, values: np.ndarray) -> np.ndarray:
         return ratio(self.tally(self.weight * values).sum(axis=(1, 2)), self.totals.sum(axis=1))
 
-    def margin(self, figure: np.ndarray, comparisons: int = 1) -> float:
+    def margin(self, estimates: np.ndarray, comparisons: int = 1) -> float:
         """Half the width of a 95% interval that holds for this many comparisons at once (Bonferroni)."""
-        if len(figure) == 1:
+        if len(estimates) == 1:
             return np.nan
         z, n = NormalDist().inv_cdf(1 - 0.025 / comparisons), self.freedom
         # Student's t, by its expansion about the normal quantile (Cornish and Fisher).
         t = z + (z**3 + z) / (4 * n) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * n**2)
         t += (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / (384 * n**3)
-        return float(t * np.sqrt(np.mean((figure[1:] - figure[0]) ** 2) * (n + 1) / n) / SWING)
+        return float(t * np.sqrt(np.mean((estimates[1:] - estimates[0]) ** 2) * (n + 1) / n) / SWING)
 
     @cached_property
     def _cell(self) -> np.ndarray:

@@ -23,7 +23,7 @@ MISSING, OTHER = "(missing)", "(other)"
 
 
 @dataclass(frozen=True)
-class Term:
+class Feature:
     input: str
     label: str
     expression: Expression
@@ -87,9 +87,9 @@ def _inputs(train: Table) -> list[str]:
     return train.inputs
 
 
-def ranked_terms(train: Table, answer: np.ndarray) -> list[Term]:
+def ranked_features(train: Table, answer: np.ndarray) -> list[Feature]:
     """For trees: numbers with their gaps, and each category as the rank of its levels by their mean answer."""
-    terms = []
+    features = []
     for name in _inputs(train):
         if train.is_category(name):
             levels = levels_of(train, name)
@@ -99,24 +99,24 @@ def ranked_terms(train: Table, answer: np.ndarray) -> list[Term]:
             )
             order = np.argsort(means, kind="stable")
             ranks = np.argsort(order).astype(float).tolist()
-            terms.append(Term(name, name, levels.lookup(ranks), tuple(levels.labels[slot] for slot in order)))
+            features.append(Feature(name, name, levels.lookup(ranks), tuple(levels.labels[slot] for slot in order)))
         elif np.isnan(middle := train[name].mean()):
-            terms.append(Term(name, name, column(name)))
+            features.append(Feature(name, name, column(name)))
         else:  # training cannot say which way a gap should go, so it goes with the mean
-            terms.append(Term(name, name, ["fill", column(name), float(middle)]))
-    return terms
+            features.append(Feature(name, name, ["fill", column(name), float(middle)]))
+    return features
 
 
-def linear_terms(train: Table, every_level: bool = True) -> list[Term]:
+def linear_features(train: Table, every_level: bool = True) -> list[Feature]:
     """For the rest: numbers filled with their mean and flagged, and a 0/1 term for each level but perhaps the first."""
-    terms = []
+    features = []
     for name in _inputs(train):
         if train.is_category(name):
             levels = levels_of(train, name)
             count = len(levels.labels)
             shares = np.bincount(levels.rows, None, count) / len(train)
-            terms += [
-                Term(
+            features += [
+                Feature(
                     name,
                     f"{name} = {levels.labels[slot]}",
                     levels.lookup(np.eye(count)[slot].tolist()),
@@ -130,22 +130,22 @@ def linear_terms(train: Table, every_level: bool = True) -> list[Term]:
         if len(known) and np.ptp(known):
             mean = float(known.mean())
             scale = 1.0 if train.columns[name].level == "binary" and np.ptp(known) == 1 else float(known.std())
-            terms.append(Term(name, name, ["fill", column(name), mean], centre=mean, scale=scale))
+            features.append(Feature(name, name, ["fill", column(name), mean], centre=mean, scale=scale))
         if gaps.any() and len(known):
-            terms.append(Term(name, f"{name} = {MISSING}", ["missing", column(name)], centre=float(gaps.mean())))
-    return terms
+            features.append(Feature(name, f"{name} = {MISSING}", ["missing", column(name)], centre=float(gaps.mean())))
+    return features
 
 
-def standardised(terms: list[Term], table: Table, dtype: type | None = None) -> np.ndarray:
+def standardised(features: list[Feature], table: Table, dtype: type | None = None) -> np.ndarray:
     """The terms centred and scaled, after a first column of ones."""
-    dtype = dtype or (np.float64 if len(table) * len(terms) <= EXACT_CELLS else np.float32)
-    return matrix([1.0, *(term.standardised for term in terms)], table.frame, dtype)
+    dtype = dtype or (np.float64 if len(table) * len(features) <= EXACT_CELLS else np.float32)
+    return matrix([1.0, *(feature.standardised for feature in features)], table.frame, dtype)
 
 
-def unstandardised(terms: list[Term], weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def unstandardised(features: list[Feature], weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Weights on `standardised` columns, as weights and biases on the terms as they are."""
-    plain = weights[1:].astype(float) / np.array([term.scale for term in terms])[:, None]
-    return plain, weights[0] - np.array([term.centre for term in terms]) @ plain
+    plain = weights[1:].astype(float) / np.array([feature.scale for feature in features])[:, None]
+    return plain, weights[0] - np.array([feature.centre for feature in features]) @ plain
 
 
 def matrix(design: Sequence[Expression], frame: pd.DataFrame, dtype: type = np.float64) -> np.ndarray:
@@ -156,6 +156,6 @@ def matrix(design: Sequence[Expression], frame: pd.DataFrame, dtype: type = np.f
     return x
 
 
-def answers_of(target: Target, y: np.ndarray) -> np.ndarray:
+def target_matrix(target: Target, y: np.ndarray) -> np.ndarray:
     """The target as rows by outputs: 0/1 for the event, 0/1 for each level, or the value."""
     return np.eye(len(target.levels))[y] if target.kind == "multiclass" else y.astype(float)[:, None]

@@ -25,7 +25,7 @@ def _labels(values: Values) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Space:
+class DistanceSpace:
     """Numbers are centred and scaled, with a gap at the centre. Two levels of a category lie one unit apart.
 
     Where there are only categories, a level lies at its rows' class shares (the value difference metric).
@@ -103,6 +103,6 @@ def _corners(count: int) -> np.ndarray:
 
 
 def _shares(table: Table, rows: slice, name: str, levels: np.ndarray) -> np.ndarray:
-    counts = np.zeros((len(levels), len(table.goal.levels)))
+    counts = np.zeros((len(levels), len(table.target.levels)))
     np.add.at(counts, (_positions(table[name][rows], levels), table.y[rows]), 1)
     return counts / counts.sum(axis=1, keepdims=True)

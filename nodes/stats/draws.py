@@ -3,7 +3,7 @@
 import numpy as np
 
 
-def spaced(rows: np.ndarray, most: int) -> np.ndarray:
+def subsample(rows: np.ndarray, most: int) -> np.ndarray:
     """At most so many of these rows, in order and always the same ones."""
     if len(rows) <= most:
         return rows

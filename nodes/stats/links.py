@@ -10,7 +10,7 @@ def log_odds(probabilities: np.ndarray) -> np.ndarray:
     return np.log(p / (1 - p)) if p.shape[1] == 1 else np.log(p)
 
 
-def linked(margins: np.ndarray, link: str) -> np.ndarray:
+def inverse_link(margins: np.ndarray, link: str) -> np.ndarray:
     """Margins as probabilities or values, still rows by outputs."""
     if link == "logistic":
         return 1 / (1 + np.exp(-np.clip(margins, -60, 60)))

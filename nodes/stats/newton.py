@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from nodes.stats.links import linked
+from nodes.stats.links import inverse_link
 
 BLOCK = 4096  # rows at a time, so that the work stays in the processor's cache
 WARM_ROWS = 20_000
@@ -20,7 +20,7 @@ Family = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray, Curvat
 def logistic(margins: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, Curvature]:
     """Binary or multinomial. Margins are against a reference level, which has no column in `y`."""
     if y.shape[1] == 1:
-        p, total = linked(margins, "logistic"), np.maximum(margins, 0) + np.log1p(np.exp(-np.abs(margins)))
+        p, total = inverse_link(margins, "logistic"), np.maximum(margins, 0) + np.log1p(np.exp(-np.abs(margins)))
     else:
         total = np.logaddexp(0, np.logaddexp.reduce(margins, axis=1, keepdims=True))
         p = np.exp(margins - total)

@@ -102,15 +102,15 @@ def _by_masks(trees: State, x: np.ndarray, depths: list[np.ndarray], below: np.n
     lookups = []
     for index in np.unique(feature[feature >= 0]):
         nodes = np.flatnonzero(feature == index)
-        masks = ~(
+        copy_hiding_inputs = ~(
             ((np.uint64(1) << below[trees["left"][nodes]].astype(np.uint64)) - 1) << first[nodes].astype(np.uint64)
         ).astype(word)
         edges, passed = np.unique(trees["threshold"][nodes], return_inverse=True)
         table = np.full((len(edges) + 2, len(roots)), np.iinfo(word).max, word)
-        np.bitwise_and.at(table, (passed + 1, owner[nodes]), masks)
+        np.bitwise_and.at(table, (passed + 1, owner[nodes]), copy_hiding_inputs)
         np.bitwise_and.accumulate(table[:-1], out=table[:-1])
         gaps = ~trees["missing_left"][nodes]
-        np.bitwise_and.at(table[-1], owner[nodes[gaps]], masks[gaps])
+        np.bitwise_and.at(table[-1], owner[nodes[gaps]], copy_hiding_inputs[gaps])
         lookups.append((table, _places(edges, x[:, index])))
 
     sums, step = np.empty((len(x), outputs)), max(CELLS // len(roots), 1)

@@ -23,7 +23,7 @@ LONG_SECONDS = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Done:
+class TaskResult:
     value: Any
     notices: list[Notice]
     tables: dict[str, pd.DataFrame]
@@ -32,18 +32,18 @@ class Done:
     seconds: float
 
 
-def perform(work: Callable[..., Any], node: Any, context: Context, *inputs: Any) -> Done:
+def execute(work: Callable[..., Any], node: Any, context: Context, *inputs: Any) -> TaskResult:
     start = time.perf_counter()
-    value = work(node, context, *(each.value if isinstance(each, Done) else each for each in inputs))
+    value = work(node, context, *(each.value if isinstance(each, TaskResult) else each for each in inputs))
     counts = _counts(value) if isinstance(value, Table) else None
     if (seconds := time.perf_counter() - start) > LONG_SECONDS:
         pa.system_memory_pool().release_unused()  # each thread's heap would otherwise keep what it once needed
-    return Done(value, context.notices, context.tables, context.files, counts, seconds)
+    return TaskResult(value, context.notices, context.tables, context.files, counts, seconds)
 
 
-def light(done: Done) -> Done:
+def without_table(result: TaskResult) -> TaskResult:
     """Without its table, which is too large to fetch or store, and quick to make again."""
-    return replace(done, value=None) if isinstance(done.value, Table) else done
+    return replace(result, value=None) if isinstance(result.value, Table) else result
 
 
 def run(node: Any, context: Context, *inputs: Any) -> Any:
@@ -55,7 +55,7 @@ def observe(node: Any, context: Context, table: Table) -> None:
 
 
 def fit(node: Learning, context: Context, table: Table) -> State:
-    return node.fit(table.take(node.sees(table)), context)
+    return node.fit(table.take(node.fit_rows(table)), context)
 
 
 def apply(node: Learning, context: Context, state: State, table: Table) -> Table:
@@ -66,23 +66,23 @@ def fold(node: Any, context: Context, table: Table, repeat: int, number: int) ->
     return node.fold(table, context.seed, repeat, number)
 
 
-def hold(node: None, context: Context, table: Table, number: int) -> Table:
+def hold_back_fold(node: None, context: Context, table: Table, number: int) -> Table:
     return hold_back(table, number)
 
 
-def rehearse(node: Any, context: Context, table: Table) -> Any:
-    return node.rehearse(context, table)
+def predict_fold(node: Any, context: Context, table: Table) -> Any:
+    return node.predict_fold(context, table)
 
 
-def judge(node: Any, context: Context, table: Table, select: str, *rehearsals: Any) -> float:
-    return node.judge(table, select, *rehearsals)
+def trial_loss(node: Any, context: Context, table: Table, select: str, *fold_predictions: Any) -> float:
+    return node.trial_loss(table, select, *fold_predictions)
 
 
-def gather(node: Any, context: Context, table: Table, names: tuple[str, ...], *members: Any) -> Any:
+def combine(node: Any, context: Context, table: Table, names: tuple[str, ...], *members: Any) -> Any:
     return node.run(context, dict(zip(names, members, strict=True)), table)
 
 
-def vouch(node: None, context: Context, table: Table) -> Table:
+def check_recipe(node: None, context: Context, table: Table) -> Table:
     """Check that a user's own node left a recipe that gives its columns, as a saved model needs."""
     some = table.take(np.flatnonzero(table.real)[:SPOT_CHECK])
     frame = some.raw.iloc[some.origin]
@@ -95,7 +95,7 @@ def vouch(node: None, context: Context, table: Table) -> Table:
 
 
 def _counts(table: Table) -> pd.DataFrame:
-    levels = (table.target.levels if table.target else ()) or ("all",)
+    levels = (table.target.levels if table.has_target else ()) or ("all",)
     level = table.y if levels[1:] else 0
     size = len(Part) * len(levels)
     rows = np.bincount(table.part.astype(int) * len(levels) + level, table.frequency, size).reshape(len(Part), -1)

@@ -7,12 +7,12 @@ import pandas as pd
 
 from nodes.assess.assessment import Assessment
 from nodes.context import Notice
-from nodes.model.fitted import Entrant
+from nodes.model.fitted import Candidate
 from nodes.table import Table
 
 
 @dataclass(frozen=True, eq=False)
-class StepOutcome:
+class StepOutput:
     """One run of one node."""
 
     name: str  # the node's id, then what varied on its way
@@ -30,11 +30,11 @@ class StepOutcome:
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class RunOutput:
     name: str
     language: str
-    steps: list[StepOutcome]  # parents before children
+    steps: list[StepOutput]  # parents before children
     table: Table | None  # the real rows that the models share, in the order of `Fitted.origin`, as partitioned
-    entrants: list[Entrant]
+    candidates: list[Candidate]
     assessment: Assessment | None  # None for a flow with no model
     record: dict[str, Any]  # flow, seed, data (file to SHA-256), versions: what is needed to repeat the run

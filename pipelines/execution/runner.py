@@ -10,32 +10,32 @@ import numpy as np
 from nodes.base import Fixed
 from nodes.context import Context, Notice
 from nodes.faults import Fault
-from nodes.model.fitted import Entrant
+from nodes.model.fitted import Candidate
 from nodes.score.saved import SavedModel, saved_models
 from nodes.table import Table
 from pipelines.execution import actions
-from pipelines.execution.actions import Done
+from pipelines.execution.actions import TaskResult
 from pipelines.execution.cache import Cache, file_digest, versions
 from pipelines.execution.executors import Executor, executor
-from pipelines.execution.output import Outcome, StepOutcome
-from pipelines.execution.scheduler import Progress, Schedule
-from pipelines.execution.tasks import Shape, Tasks
-from pipelines.flow.graph import Findings
+from pipelines.execution.output import RunOutput, StepOutput
+from pipelines.execution.scheduler import Progress, Scheduler
+from pipelines.execution.tasks import FoldLayout, TaskGraph
+from pipelines.flow.graph import FaultList
 from pipelines.flow.reader import read_flow
 from pipelines.flow.variants import shown
-from pipelines.planning.names import billing
+from pipelines.planning.names import model_names
 from pipelines.planning.plan import Plan, plan
 from pipelines.planning.steps import Step, options_of
 
 MOST_FITS = 100_000
 
 
-def outcome_of(flow: str | Path | Mapping[str, Any], jobs: int | None = None) -> Outcome:
+def run_in_memory(flow: str | Path | Mapping[str, Any], jobs: int | None = None) -> RunOutput:
     """Run a flow with no cache, and write nothing."""
-    return Run(plan(read_flow(flow), allow_code=True), Cache(enabled=False)).outcome(jobs)
+    return Runner(plan(read_flow(flow), allow_code=True), Cache(enabled=False)).output(jobs)
 
 
-class Run:
+class Runner:
     def __init__(
         self,
         plan: Plan,
@@ -45,13 +45,13 @@ class Run:
     ) -> None:
         self.plan, self.announce = plan, announce
         self.data = {path: file_digest(path) for path in plan.files}
-        self.tasks, self.schedule = Tasks(plan, self.data), Schedule(plan.flow, cache, progress)
-        self.billing = billing(plan.models)
-        self.own: dict[Step, Done] = {}  # from work that is done here, outside the schedule
+        self.tasks, self.scheduler = TaskGraph(plan, self.data), Scheduler(plan.flow, cache, progress)
+        self.model_names = model_names(plan.models)
+        self.own: dict[Step, TaskResult] = {}  # from work that is done here, outside the schedule
         self.saved: dict[str, SavedModel] = {}
 
-    def outcome(self, jobs: int | None = None, scheduler: str | None = None) -> Outcome:
-        plan, tasks, done = self.plan, self.tasks, self.schedule.done
+    def output(self, jobs: int | None = None, scheduler: str | None = None) -> RunOutput:
+        plan, tasks, results = self.plan, self.tasks, self.scheduler.results
         if (most := tasks.fits()) > MOST_FITS:
             raise Fault(
                 f"{plan.flow.place()}: it could make {most:,} fits, over the limit of {MOST_FITS:,}. Try fewer."
@@ -61,62 +61,66 @@ class Run:
             fits = tasks.fits()
             self.announce(f"{len(plan.models):,} model(s) from {fits:,} fit(s)")
             self._tune(pool)
-            finals = {step: [tasks.fitted(step, outer) for outer in tasks.outers(step)] for step in plan.models}
+            finals = {step: [tasks.fitted(step, outer) for outer in tasks.outer_folds(step)] for step in plan.models}
             reporting = {step: tasks.reporting(step) for step in plan.steps}
-            shared = [tasks.table(step.ground) for step in plan.models[:1]]
+            shared = [tasks.table(step.last_fixed) for step in plan.models[:1]]
             # Short branches go first, so that the tables they read are freed before the larger ones below are used.
             first = [finals[step] for step in sorted(finals, key=lambda step: len(step.branch))]
-            self.schedule.run(pool, [task for each in (*first, *reporting.values()) for task in each], shared)
+            self.scheduler.run(pool, [task for each in (*first, *reporting.values()) for task in each], shared)
 
-            entrants = [
-                Entrant(**self.billing[step], fitted=done[whole].value, folds=tuple(done[fold].value for fold in folds))
+            candidates = [
+                Candidate(
+                    **self.model_names[step],
+                    fitted=results[whole].value,
+                    folds=tuple(results[fold].value for fold in folds),
+                )
                 for step, (whole, *folds) in finals.items()
             ]
-            table = _real_rows(done[shared[0]].value, entrants[0]) if entrants else None
+            table = _real_rows(results[shared[0]].value, candidates[0]) if candidates else None
             assessment = None
             if plan.comparison and table is not None:
-                assessment = self._do(plan.comparison, here, entrants, table)
-                self.saved = saved_models(entrants, table, plan.models[0].branch[0].node.lasting)
+                assessment = self._do(plan.comparison, here, candidates, table)
+                self.saved = saved_models(candidates, table, plan.models[0].branch[0].node.saved_options)
                 self._score(here, assessment.champion)
 
-        steps = [self._told(step, [done[task] for task in reporting[step]]) for step in plan.steps]
+        steps = [self._step_output(step, [results[task] for task in reporting[step]]) for step in plan.steps]
         record = {
             "flow": plan.resolved(),
             "seed": plan.settings.seed,
             "data": self.data,
             "versions": {"python": platform.python_version()} | versions(),
-            "fits": {"planned": fits, "made": sum(task.is_fit for task in self.schedule.ran)},
+            "fits": {"planned": fits, "made": sum(task.is_fit for task in self.scheduler.ran)},
         }
-        return Outcome(plan.settings.name, plan.settings.language, steps, table, entrants, assessment, record)
+        return RunOutput(plan.settings.name, plan.settings.language, steps, table, candidates, assessment, record)
 
     def _settle_rows(self, here: Executor) -> None:
         """Read and partition on this machine, where the files are. How many fits are needed depends on the rows."""
-        tasks, done = self.tasks, self.schedule.done
+        tasks, results = self.tasks, self.scheduler.results
         settled = {step for step in self.plan.steps if isinstance(step.node, Fixed) and not any(step.learning())}
         edge = {parent for step in self.plan.steps if step not in settled for parent in step.parents}
         splits = {step.partition: None for step in self.plan.steps if step.partition}
-        views = [tasks.table(step, outer) for step in splits for outer in tasks.outers(step)]
+        views = [tasks.table(step, outer) for step in splits for outer in tasks.outer_folds(step)]
         keep = dict.fromkeys([*(tasks.table(step) for step in self.plan.steps if step in settled & edge), *views])
-        self.schedule.run(here, [tasks.table(step) for step in self.plan.steps if step in settled], keep)
-        tasks.settle({task: Shape.of(done[task].value) for task in views})
+        self.scheduler.run(here, [tasks.table(step) for step in self.plan.steps if step in settled], keep)
+        tasks.settle({task: FoldLayout.of(results[task].value) for task in views})
 
         used = {step.partition: step for model in self.plan.models for step in model.lineage() if step.partition}
-        tables = {step: done[tasks.table(step)].value for step in sorted(used, key=self.plan.steps.index)}
+        tables = {step: results[tasks.table(step)].value for step in sorted(used, key=self.plan.steps.index)}
         for step, table in tables.items():
             first, other = next(iter(tables.items()))
             same_rows = np.array_equal(table.row, other.row) and np.array_equal(table.part, other.part)
             if not (same_rows and table.target == other.target and np.array_equal(table.y, other.y)):
                 message = f"{first.name} and {step.name} differ in target, rows or partition, so their models cannot"
-                raise Fault(self.plan.flow.at(step.drawn.id, f"{message} be compared. Run them as two flows."))
+                raise Fault(self.plan.flow.at(step.spec.id, f"{message} be compared. Run them as two flows."))
 
     def _tune(self, pool: Executor) -> None:
-        contests = self.tasks.contests()
-        self.schedule.run(pool, [task for tried in contests.values() for _, task in tried])
-        for (step, outer), tried in contests.items():
+        tuning_trials = self.tasks.tuning_trials()
+        self.scheduler.run(pool, [task for tried in tuning_trials.values() for _, task in tried])
+        for (step, outer), tried in tuning_trials.items():
             if not tried:
                 message = "tuning needs held-back records, and training has too few events. Remove `tune`."
-                raise Fault(self.plan.flow.at(step.drawn.id, message, "tune"))
-            losses = np.array([self.schedule.done[task].value for _, task in tried])
+                raise Fault(self.plan.flow.at(step.spec.id, message, "tune"))
+            losses = np.array([self.scheduler.results[task].value for _, task in tried])
             best = self.tasks.winners[step, outer] = int(np.nan_to_num(losses, nan=np.inf).argmin())
             if outer is None:
                 context = Context()
@@ -125,40 +129,42 @@ class Run:
                 context.show("Tuning", [row | mark for row, mark in zip(rows, marks, strict=True)])
                 if chosen := ", ".join(f"{key}={value}" for key, value in rows[best].items()):
                     context.notice(f"Of {len(rows)} trials, held-back records chose {chosen}.")
-                self.own[step] = Done(None, context.notices, context.tables, {}, None, 0)
+                self.own[step] = TaskResult(None, context.notices, context.tables, {}, None, 0)
 
     def _score(self, here: Executor, champion: str) -> None:
         for step in self.plan.steps:
-            if step.drawn.kind.gives == "nothing":
+            if step.spec.kind.gives == "nothing":
                 [model] = step.parents
-                if model is not self.plan.comparison and model not in self.billing:
+                if model is not self.plan.comparison and model not in self.model_names:
                     message = f'"{model.name}" is not among the assessed models. Name one that is, or the comparison.'
-                    raise Fault(self.plan.flow.at(step.drawn.id, message, "from"))
-                self._do(step, here, self.saved[self.billing[model]["name"] if model in self.billing else champion])
+                    raise Fault(self.plan.flow.at(step.spec.id, message, "from"))
+                self._do(
+                    step, here, self.saved[self.model_names[model]["name"] if model in self.model_names else champion]
+                )
 
     def _do(self, step: Step, here: Executor, *inputs: Any) -> Any:
-        context = Context(self.plan.seed(step), here.width, lambda share: self.schedule.progress(step.name, share))
-        findings = Findings(self.plan.flow)
-        with findings.about(step.drawn.id):
-            self.own[step] = actions.perform(actions.run, step.node, context, *inputs)
-        findings.stop_if_any()
+        context = Context(self.plan.seed(step), here.width, lambda share: self.scheduler.progress(step.name, share))
+        faults = FaultList(self.plan.flow)
+        with faults.about(step.spec.id):
+            self.own[step] = actions.execute(actions.run, step.node, context, *inputs)
+        faults.stop_if_any()
         return self.own[step].value
 
-    def _told(self, step: Step, reports: list[Done]) -> StepOutcome:
+    def _step_output(self, step: Step, reports: list[TaskResult]) -> StepOutput:
         counts = next((each.counts for each in reversed(reports) if each.counts is not None), None)
-        reports = reports[step.node.idle :] + ([self.own[step]] if step in self.own else [])
+        reports = reports[step.node.passes_through :] + ([self.own[step]] if step in self.own else [])
         notices = [notice for each in reports for notice in each.notices]
         if step.moved_above:
             text = (
                 f'The partition acts before "{step.moved_above}", so that no node learns from validation or test rows.'
             )
             notices.insert(0, Notice(text))
-        if step.drawn.kind.gives == "model" and self.plan.comparison and step not in self.plan.comparison.lineage():
+        if step.spec.kind.gives == "model" and self.plan.comparison and step not in self.plan.comparison.lineage():
             notices.append(Notice("This model is fitted, but `from:` leaves it out of the comparison."))
-        return StepOutcome(
+        return StepOutput(
             name=step.name,
-            id=step.drawn.id,
-            type=step.drawn.type,
+            id=step.spec.id,
+            type=step.spec.type,
             method=getattr(step.node, "method", None),
             parents=[parent.name for parent in step.parents],
             options=options_of(step.node),
@@ -167,10 +173,10 @@ class Run:
             files={name: table for each in reports for name, table in each.files.items()},
             counts=counts,
             seconds=sum(each.seconds for each in reports),
-            model=self.billing.get(step, {}).get("name"),
+            model=self.model_names.get(step, {}).get("name"),
         )
 
 
-def _real_rows(table: Table, entrant: Entrant) -> Table:
+def _real_rows(table: Table, candidate: Candidate) -> Table:
     real = table if table.real.all() else table.take(table.real)
-    return real.but(weight=entrant.fitted.weight)
+    return real.replace(weight=candidate.fitted.weight)

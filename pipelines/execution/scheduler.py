@@ -11,7 +11,7 @@ from typing import Any
 from nodes.context import Context
 from nodes.faults import Fault
 from pipelines.execution import actions
-from pipelines.execution.actions import Done
+from pipelines.execution.actions import TaskResult
 from pipelines.execution.cache import Cache
 from pipelines.execution.executors import Executor
 from pipelines.execution.tasks import Task
@@ -20,10 +20,10 @@ from pipelines.flow.reader import Flow
 Progress = Callable[[str, float], None]  # what is being done, and the share that is finished
 
 
-class Schedule:
+class Scheduler:
     def __init__(self, flow: Flow, cache: Cache, progress: Progress) -> None:
         self.flow, self.cache, self.progress = flow, cache, progress
-        self.done: dict[Task, Done] = {}  # with a table only where that was to be kept
+        self.results: dict[Task, TaskResult] = {}  # with a table only where that was to be kept
         self.ran: set[Task] = set()
 
     def run(self, pool: Executor, wanted: Iterable[Task], keep: Collection[Task] = ()) -> None:
@@ -35,7 +35,7 @@ class Schedule:
                 readers[need].add(task)
         waiting = {task: {need for need in task.needs if need in order} for task in order}
         ready = [(rank, task) for task, rank in order.items() if not waiting[task]]
-        held: dict[Task, Any] = {need: pool.share(self.done[need]) for need in readers if need not in order}
+        held: dict[Task, Any] = {need: pool.share(self.results[need]) for need in readers if need not in order}
         running: dict[Task, float] = {}
         finished: SimpleQueue[Task] = SimpleQueue()
 
@@ -43,13 +43,13 @@ class Schedule:
             running[task] = max(share, running[task])
             self.progress(task.step.name, (len(order) - len(waiting) + sum(list(running.values()))) / len(order))
 
-        def start(task: Task) -> Future[Done]:
+        def start(task: Task) -> Future[TaskResult]:
             context = Context(task.seed)
             if pool.local:
                 context.threads = max(pool.width // (len(running) + len(ready)), 1)
                 context.progress = lambda share: tell(task, share)
             inputs = (held[each] if isinstance(each, Task) else each for each in task.inputs)
-            future = pool.submit(actions.perform, task.work, task.node, context, *inputs)
+            future = pool.submit(actions.execute, task.work, task.node, context, *inputs)
             future.add_done_callback(lambda _: finished.put(task))
             return future
 
@@ -78,10 +78,10 @@ class Schedule:
         order: dict[Task, int] = {}
 
         def visit(task: Task, in_full: bool) -> None:
-            if task not in self.done and (stored := self.cache.get(task.key)):
-                self.done[task] = stored
-            done = self.done.get(task)
-            if task not in order and (done is None or (in_full and done.value is None)):
+            if task not in self.results and (stored := self.cache.get(task.key)):
+                self.results[task] = stored
+            results = self.results.get(task)
+            if task not in order and (results is None or (in_full and results.value is None)):
                 for need in task.needs:
                     visit(need, True)
                 order[task] = len(order)
@@ -90,14 +90,14 @@ class Schedule:
             visit(task, task in keep)
         return order
 
-    def _record(self, pool: Executor, task: Task, future: Future[Done], keep: bool) -> None:
+    def _record(self, pool: Executor, task: Task, future: Future[TaskResult], keep: bool) -> None:
         try:
-            done = future.result() if keep else pool.submit(actions.light, future).result()
+            results = future.result() if keep else pool.submit(actions.without_table, future).result()
         except Fault as fault:
             step = task.step
-            branch = f"in {step.name}, " * (step.name != step.drawn.id)
-            raise Fault(self.flow.at(step.drawn.id, f"{branch}{fault} {step.caveat}".strip(), fault.option)) from fault
-        if task not in self.done:
-            self.cache.put(task.key, actions.light(done))
-        self.done[task] = done
+            branch = f"in {step.name}, " * (step.name != step.spec.id)
+            raise Fault(self.flow.at(step.spec.id, f"{branch}{fault} {step.caveat}".strip(), fault.option)) from fault
+        if task not in self.results:
+            self.cache.put(task.key, actions.without_table(results))
+        self.results[task] = results
         self.ran.add(task)

@@ -15,8 +15,8 @@ def export(
     keep: Sequence[str] = (),
 ) -> str:
     """Code that scores the rows of a table, and gives the columns that the `score` command does."""
-    from pipelines.export.description import describe, exportable
     from pipelines.export.sas import data_step
+    from pipelines.export.score_code import exportable, score_code
     from pipelines.export.sql import DIALECTS, query
 
     to, parts = find(to, ("sql", "sas"), "language"), (table or "new_data").split(".")
@@ -25,5 +25,5 @@ def export(
     if not all(parts):
         raise Fault(f'"{table}" is not the name of a table. Write it like loans, or like sales.loans.')
     dialect = find(dialect or "duckdb", DIALECTS, "dialect")
-    description = describe(open_model(model_path, exportable), keep)
-    return query(description, dialect, parts) if to == "sql" else data_step(description, parts)
+    code = score_code(open_model(model_path, exportable), keep)
+    return query(code, dialect, parts) if to == "sql" else data_step(code, parts)

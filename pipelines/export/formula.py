@@ -41,7 +41,7 @@ GUARDED = (exp.Column, exp.Div, exp.Pow, exp.Ln, exp.Log, exp.Sqrt, exp.Mod)  # 
 Node: TypeAlias = Any  # sqlglot's base class differs from version to version
 
 
-class Formula:
+class FormulaTranslator:
     def __init__(self, program: Program, scope: Mapping[str, Term]) -> None:
         self.program, self.scope = program, scope
         blank = {name: typical({"typical": None}, storage_of(term), 1) for name, term in scope.items()}

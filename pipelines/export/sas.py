@@ -8,7 +8,7 @@ import re
 from itertools import groupby
 
 from nodes.faults import Fault
-from pipelines.export.description import Description
+from pipelines.export.score_code import ScoreCode
 from pipelines.export.terms import Term, Variable, fitting, storage_of
 
 INFIX = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "power": "**", "and": "and", "or": "or"}
@@ -34,11 +34,11 @@ LONGEST_NAME, WIDTH = 32, 120
 SHORTEST_TEXT = 256  # bytes in a working variable; more if the model has a longer level
 
 
-def data_step(description: Description, table: list[str]) -> str:
-    step, results = Step(), description.results
-    for variable, term in description.program.behind(results.values()).items():
+def data_step(code: ScoreCode, table: list[str]) -> str:
+    step, results = DataStep(), code.results
+    for variable, term in code.program.behind(results.values()).items():
         step.assign(step.declared(f"_mf{variable.number}", term), term)
-    read = list(dict.fromkeys([*description.kept, *step.read]))
+    read = list(dict.fromkeys([*code.kept, *step.read]))
     headings = fitting(results, LONGEST_NAME, read)
     for name, term in results.items():
         step.assign(step.declared(_name(headings[name]), term), term)
@@ -47,7 +47,7 @@ def data_step(description: Description, table: list[str]) -> str:
     lines = [
         "/* Score code from minerflow. It reads one table and writes WORK.SCORED. */",
         "options validvarname=any validmemname=extend;",
-        f"data scored(keep={' '.join(map(_name, [*description.kept, *headings.values()]))} compress=yes);",
+        f"data scored(keep={' '.join(map(_name, [*code.kept, *headings.values()]))} compress=yes);",
         f"  set {'.'.join(map(_name, table))}{only if read else ''};",
         f"  length {' '.join(lengths)};",
         *(f"  label {_name(short)} = {_quoted(name)};" for name, short in headings.items() if short != name),
@@ -57,7 +57,7 @@ def data_step(description: Description, table: list[str]) -> str:
     return "".join(map(_wrapped, lines))
 
 
-class Step:
+class DataStep:
     def __init__(self) -> None:
         self.lines: list[str] = []
         self.variables: dict[str, bool] = {}  # with whether each holds text

@@ -7,7 +7,7 @@ import sqlglot
 from sqlglot import exp
 
 from nodes.faults import Fault
-from pipelines.export.description import Description
+from pipelines.export.score_code import ScoreCode
 from pipelines.export.terms import Term, Variable, fitting, uses
 
 DIALECTS = ("duckdb", "postgres", "bigquery", "mysql", "redshift", "snowflake", "spark", "trino")
@@ -32,15 +32,15 @@ FORMS = {
 LONGEST_NAME, MOST_COLUMNS = 63, 1600  # PostgreSQL's limits
 
 
-def query(description: Description, dialect: str, table: list[str]) -> str:
-    writer, results = Writer(dialect), description.results
-    variables = description.program.behind(results.values())
+def query(code: ScoreCode, dialect: str, table: list[str]) -> str:
+    writer, results = Writer(dialect), code.results
+    variables = code.program.behind(results.values())
     depths = sorted({0, *(variable.depth for variable in variables)})
     last_use = {
         used: variable.depth for variable in sorted(variables, key=_depth) for used in uses(variables[variable])
     }
     last_use |= dict.fromkeys(uses(tuple(results.values())), depths[-1] + 1)
-    kept = {f"k{number}": writer.name(name) for number, name in enumerate(description.kept, 1)}
+    kept = {f"k{number}": writer.name(name) for number, name in enumerate(code.kept, 1)}
     # Without the fence, PostgreSQL pastes each variable's whole definition in wherever it is used.
     fence = " OFFSET 0" if dialect == "postgres" else ""
 
@@ -57,7 +57,7 @@ def query(description: Description, dialect: str, table: list[str]) -> str:
         lines = [", ".join(columns), *made] if columns else made or ["1 AS nothing"]
         steps.append(f"minerflow_{number} AS (\n{_select(lines, source)}{fence}\n)")
         source = f"minerflow_{number}"
-    headings = fitting(results, LONGEST_NAME, description.kept)
+    headings = fitting(results, LONGEST_NAME, code.kept)
     lines = [f"{alias} AS {name}" for alias, name in kept.items()]
     lines += [f"{writer.sql(term)} AS {writer.name(headings[name])}" for name, term in results.items()]
     return "WITH " + ",\n".join(steps) + f"\n{_select(lines, source)}\n"

@@ -27,7 +27,7 @@ class Settings(Options):
 
 
 @dataclass(frozen=True, eq=False)
-class Drawn:
+class NodeSpec:
     """A node as the flow draws it."""
 
     id: str
@@ -38,11 +38,11 @@ class Drawn:
     position: int
 
     @property
-    def is_foreign(self) -> bool:
+    def is_custom(self) -> bool:
         return self.type not in TYPES
 
 
-class Findings(list[Fault]):
+class FaultList(list[Fault]):
     """Gathers faults, each led by its place."""
 
     def __init__(self, flow: Flow) -> None:
@@ -69,51 +69,51 @@ def _line(fault: Fault) -> int:
     return int(place[1]) if place else 0
 
 
-def settings_of(flow: Flow, findings: Findings) -> Settings:
+def settings_of(flow: Flow, faults: FaultList) -> Settings:
     try:
         return validated(Settings, {key: value for key, value in flow.content.items() if key != "nodes"})
     except Fault as fault:
-        findings += (Fault(f"{flow.place(one.option or '')}: {one}") for one in each(fault))
+        faults += (Fault(f"{flow.place(one.option or '')}: {one}") for one in each(fault))
         return Settings()
 
 
-def draw(flow: Flow, findings: Findings, allow_code: bool) -> list[Drawn]:
+def read_graph(flow: Flow, faults: FaultList, allow_code: bool) -> list[NodeSpec]:
     """The nodes that could be made out, parents first. One with faulty options has no variants."""
     entries = flow.content["nodes"]
     if len(entries) > MOST_NODES:
         raise Fault(f"{flow.place('nodes')}: {len(entries):,} nodes are over the limit of {MOST_NODES}. Use `vary:`.")
     if allow_code and str(flow.folder) not in sys.path:
         sys.path.append(str(flow.folder))
-    drawn: dict[str, Drawn] = {}
+    specs: dict[str, NodeSpec] = {}
     for name, entry in entries.items():
-        with findings.about(name):
+        with faults.about(name):
             type_, kind = _kind(entry, allow_code)
-            parents = _stated(entry) if entry.get("from") else _implied(type_, kind, list(drawn.values()))
-            drawn[name] = node = Drawn(name, kind, type_, [], parents, len(drawn))
+            parents = _stated(entry) if entry.get("from") else _implied(type_, kind, list(specs.values()))
+            specs[name] = node = NodeSpec(name, kind, type_, [], parents, len(specs))
             made = variants(flow, name, kind)
             if not allow_code and any(isinstance(getattr(one, "estimator", None), str) for _, one in made):
                 raise Fault(NEEDS_FLAG, "estimator")
             node.variants.extend(made)
-    whole = len(drawn) == len(entries)
-    if (models := _implied("assess", node_class("assess"), list(drawn.values()))) and not _of_type("assess", drawn):
+    whole = len(specs) == len(entries)
+    if (models := _implied("assess", node_class("assess"), list(specs.values()))) and not _of_type("assess", specs):
         name = "assess" + "_" * max(len(name) - 5 if name.startswith("assess") else 0 for name in entries)
-        drawn[name] = Drawn(name, node_class("assess"), "assess", [((), node_class("assess")())], models, len(drawn))
+        specs[name] = NodeSpec(name, node_class("assess"), "assess", [((), node_class("assess")())], models, len(specs))
 
-    graph = nx.DiGraph([(parent, node.id) for node in drawn.values() for parent in node.parents if parent in drawn])
-    graph.add_nodes_from(drawn)
+    graph = nx.DiGraph([(parent, node.id) for node in specs.values() for parent in node.parents if parent in specs])
+    graph.add_nodes_from(specs)
     if not nx.is_directed_acyclic_graph(graph):
         circle = [parent for parent, _ in nx.find_cycle(graph)]
-        first = min(circle, key=list(drawn).index)
-        findings.add(first, f"the nodes form a cycle: {' > '.join([*circle, circle[0]])}. Change a `from:`.", "from")
+        first = min(circle, key=list(specs).index)
+        faults.add(first, f"the nodes form a cycle: {' > '.join([*circle, circle[0]])}. Change a `from:`.", "from")
         return []
-    for node in drawn.values():
-        with findings.about(node.id):
+    for node in specs.values():
+        with faults.about(node.id):
             for parent in node.parents:
                 if parent not in entries:
                     raise Fault(unknown("parent", parent, entries.keys() - {node.id}), "from")
-            if whole and all(parent in drawn for parent in node.parents):
-                _check_wiring(node, drawn)
-    return [drawn[name] for name in nx.lexicographical_topological_sort(graph, lambda name: drawn[name].position)]
+            if whole and all(parent in specs for parent in node.parents):
+                _check_wiring(node, specs)
+    return [specs[name] for name in nx.lexicographical_topological_sort(graph, lambda name: specs[name].position)]
 
 
 def _kind(entry: Any, allow_code: bool) -> tuple[str, type[Node]]:
@@ -141,11 +141,11 @@ def _stated(entry: dict[str, Any]) -> list[str]:
     return list(dict.fromkeys(map(str, entry["from"] if isinstance(entry["from"], list) else [entry["from"]])))
 
 
-def _of_type(type_: str, drawn: dict[str, Drawn]) -> list[Drawn]:
-    return [node for node in drawn.values() if node.type == type_]
+def _of_type(type_: str, specs: dict[str, NodeSpec]) -> list[NodeSpec]:
+    return [node for node in specs.values() if node.type == type_]
 
 
-def _implied(type_: str, kind: type[Node], above: list[Drawn]) -> list[str]:
+def _implied(type_: str, kind: type[Node], above: list[NodeSpec]) -> list[str]:
     """The parents of a node with no `from:`."""
     if kind.takes in ("nothing", "table", "tables"):
         return [node.id for node in above if node.kind.gives == "table" and kind.takes != "nothing"][-1:]
@@ -156,15 +156,15 @@ def _implied(type_: str, kind: type[Node], above: list[Drawn]) -> list[str]:
     return [node.id for node in peers if node.id not in decided]
 
 
-def _check_wiring(node: Drawn, drawn: dict[str, Drawn]) -> None:
+def _check_wiring(node: NodeSpec, specs: dict[str, NodeSpec]) -> None:
     takes = node.kind.takes.removesuffix("s")
     if takes == "nothing" and node.parents:
         raise Fault(f"a {node.type} has no parent. Remove `from:`.", "from")
     if takes != "nothing" and not node.parents:
         above = "a source" if takes == "table" else "a model"
         raise Fault(f"no node above it gives a {takes}. Put {above} above it, or name one under `from:`.")
-    for parent in map(drawn.__getitem__, node.parents):
+    for parent in map(specs.__getitem__, node.parents):
         if parent.kind.gives != takes and (parent.kind.gives, node.kind.gives) != ("comparison", "nothing"):
             raise Fault(f'it takes a {takes}, and "{parent.id}" gives none. Name another parent.', "from")
-    if node.type == "assess" and (node is not _of_type("assess", drawn)[0] or len(node.variants) > 1):
+    if node.type == "assess" and (node is not _of_type("assess", specs)[0] or len(node.variants) > 1):
         raise Fault("a flow has one comparison. Keep one `assess` node, without `vary:`.")

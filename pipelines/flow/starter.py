@@ -12,7 +12,7 @@ import yaml
 from nodes.context import Context
 from nodes.faults import Fault, listed
 from nodes.read.source import Source
-from nodes.sample.groups import masks
+from nodes.sample.groups import copy_hiding_inputs
 from nodes.sample.partition import Partition
 from nodes.table import Table
 
@@ -25,15 +25,15 @@ def starter_flow(data: str | Path, target: str, folder: str | Path, **reading_op
     """The text of a flow that is to be saved in `folder`."""
     context = Context()
     table = Source(path=str(data), target=target, **reading_options).run(context)
-    if hiding := masks(table):
+    if hiding := copy_hiding_inputs(table):
         context = Context()
         table = Source(path=str(data), target=target, reject=hiding, **reading_options).run(context)
         context.notice(f"{listed(hiding)} is rejected, since it alone tells apart what look like copies of one record.")
     if not table.inputs:
         raise Fault(f"no column of {Path(data).name} can be an input. {context.notices[-1].text}")
-    source = {"type": "source", "path": _path(Path(data), Path(folder)), **reading_options, "target": table.goal.name}
-    if table.goal.kind == "binary":
-        source["event"] = table.goal.levels[1]
+    source = {"type": "source", "path": _path(Path(data), Path(folder)), **reading_options, "target": table.target.name}
+    if table.target.kind == "binary":
+        source["event"] = table.target.levels[1]
     if ids := table.with_role("id"):
         source["id"] = ids
     if hiding:
@@ -43,7 +43,7 @@ def starter_flow(data: str | Path, target: str, folder: str | Path, **reading_op
         _try(Partition(**split), table, context)
     except Fault:
         # A few coded inputs have too few patterns to split by. Any other fault is raised again here.
-        _try(Partition(**split), table.but(independent=True), context)
+        _try(Partition(**split), table.replace(independent=True), context)
         source["duplicates"] = "independent"
 
     lines = [
@@ -61,7 +61,7 @@ def starter_flow(data: str | Path, target: str, folder: str | Path, **reading_op
 
 
 def _split(table: Table) -> tuple[dict[str, Any], str]:
-    fewest = np.bincount(table.y).min() if table.goal.kind == "binary" else len(table)
+    fewest = np.bincount(table.y).min() if table.target.kind == "binary" else len(table)
     if fewest < FEW or len(table) < 10 * FEW:
         folds = int(np.clip(fewest // 2, 2, 5))
         return {"folds": folds}, "The table is small, so models are compared by cross-validation."
@@ -81,7 +81,7 @@ def _modelling(table: Table) -> list[tuple[str, str, dict[str, Any]]]:
         nodes.append(("impute", "Fill the gaps, and flag where they were.", {"type": "impute"}))
     if table.intervals:
         nodes.append(("normalize", "Tame skewed inputs.", {"type": "transform", "method": "max_normal"}))
-    if table.goal.kind == "binary" and (share := table.y.mean()) <= 1 / (1 + RARE):
+    if table.target.kind == "binary" and (share := table.y.mean()) <= 1 / (1 + RARE):
         about = f"{share:.1%} of the rows are events. Compare leaving them so with copying them; smote is a third way."
         nodes.append(("balance", about, {"type": "oversample", "vary": {"method": ["none", "random"]}}))
     learners = {"type": "model", "vary": {"method": ["regression", "tree", "boosting"]}}

@@ -75,9 +75,9 @@ def validated(kind: type[Declared], given: Mapping[str, Any]) -> Declared:
         raise Faults(*(Fault(_explained(kind, details), key) for key, details in by_option.items())) from None
 
 
-def given(node: Options, but: str = "") -> dict[str, Any]:
+def given(node: Options, exclude: str = "") -> dict[str, Any]:
     """The options that were set, as the node converted them."""
-    return {key: value for key, value in node if key in node.model_fields_set - {but}}
+    return {key: value for key, value in node if key in node.model_fields_set - {exclude}}
 
 
 def applies(node: Node, key: str) -> bool:

@@ -10,16 +10,16 @@ from pipelines.planning.steps import Step, named, options_of
 REMEDIES = ("class_weight", "costs")  # a model's own
 
 
-def billing(models: Sequence[Step]) -> dict[Step, dict[str, Any]]:
+def model_names(models: Sequence[Step]) -> dict[Step, dict[str, Any]]:
     """Each model's name, learner, remedy and baseline."""
-    names = _told_apart({step: _name(step) for step in models}, {step: _name(step, True) for step in models})
+    names = _unique({step: _name(step) for step in models}, {step: _name(step, True) for step in models})
     bare = {step: _without_remedies(step) for step in models}
     first = {bare[step]: step for step in reversed(models)}
-    learners = _told_apart(
+    learners = _unique(
         {key: _learner(step) for key, step in first.items()},
-        {key: f"{_maker(step).drawn.id}: {_learner(step, True)}" for key, step in first.items()},
+        {key: f"{_maker(step).spec.id}: {_learner(step, True)}" for key, step in first.items()},
     )
-    remedies = _told_apart(
+    remedies = _unique(
         {step: (bare[step], _remedy(step)) for step in models},
         {step: (bare[step], _remedy(step, True)) for step in models},
     )
@@ -35,71 +35,71 @@ def billing(models: Sequence[Step]) -> dict[Step, dict[str, Any]]:
     }
 
 
-def _told_apart(short: dict[Any, Any], long: dict[Any, Any]) -> dict[Any, Any]:
+def _unique(short: dict[Any, Any], long: dict[Any, Any]) -> dict[Any, Any]:
     uses = Counter(short.values())
     return {key: label if uses[label] == 1 else long[key] for key, label in short.items()}
 
 
 def _maker(step: Step) -> Step:
     """The model or ensemble that a step gives, or decides for."""
-    return _maker(step.parents[0]) if step.drawn.kind.takes == "model" else step
+    return _maker(step.parents[0]) if step.spec.kind.takes == "model" else step
 
 
 def _way(step: Step) -> tuple[Step, ...]:
     maker = _maker(step)
-    return step.branch[step.branch.index(maker) if maker.drawn.kind.takes == "models" else 0 :]
+    return step.branch[step.branch.index(maker) if maker.spec.kind.takes == "models" else 0 :]
 
 
 def _labels(steps: Sequence[Step]) -> list[str]:
-    return [label for step in steps for label in step.labels if not label.startswith(f"{step.drawn.id}.from=")]
+    return [label for step in steps for label in step.labels if not label.startswith(f"{step.spec.id}.from=")]
 
 
 def _name(step: Step, in_full: bool = False) -> str:
     maker = _maker(step)
     decisions = step.branch[len(maker.branch) :]
     labels = sorted(maker.varied, key=maker.varied.__getitem__) + _labels(decisions)
-    return named(maker.drawn.id, labels + [f"decision={each.drawn.id}" for each in decisions if in_full])
+    return named(maker.spec.id, labels + [f"decision={each.spec.id}" for each in decisions if in_full])
 
 
 def _remedies(step: Step) -> list[Step]:
-    return [each for each in _way(step) if getattr(each.node, "remedy", None) and not each.node.idle]
+    return [each for each in _way(step) if getattr(each.node, "remedy", None) and not each.node.passes_through]
 
 
 def _is_remedy(step: Step) -> bool:
-    return isinstance(step.node, Sampling) and bool(step.node.idle or step.node.remedy)
+    return isinstance(step.node, Sampling) and bool(step.node.passes_through or step.node.remedy)
 
 
 def _without_remedies(step: Step) -> str:
-    if _maker(step).drawn.kind.takes == "models":
+    if _maker(step).spec.kind.takes == "models":
         return step.name
-    kept = [each for each in _way(step) if not (each.node.idle or _is_remedy(each))]
-    return repr([(each.drawn.type, _apart_from_remedies(each)) for each in kept])
+    kept = [each for each in _way(step) if not (each.node.passes_through or _is_remedy(each))]
+    return repr([(each.spec.type, _apart_from_remedies(each)) for each in kept])
 
 
 def _apart_from_remedies(step: Step) -> dict[str, Any]:
-    remedies = REMEDIES if step.drawn.type == "model" else ()
+    remedies = REMEDIES if step.spec.type == "model" else ()
     return {key: value for key, value in options_of(step.node).items() if key not in remedies}
 
 
 def _about_remedy(label: str, step: Step) -> bool:
-    return step.drawn.type == "model" and label.startswith(tuple(f"{step.drawn.id}.{key}=" for key in REMEDIES))
+    return step.spec.type == "model" and label.startswith(tuple(f"{step.spec.id}.{key}=" for key in REMEDIES))
 
 
 def _learner(step: Step, in_full: bool = False) -> str:
     maker = _maker(step)
     labels = _labels([each for each in _way(step) if not _is_remedy(each)])
     labels = [
-        label for label in labels if not label.startswith(f"{maker.drawn.id}=") and not _about_remedy(label, maker)
+        label for label in labels if not label.startswith(f"{maker.spec.id}=") and not _about_remedy(label, maker)
     ]
     if in_full:
-        labels += [each.drawn.id for each in step.branch[len(maker.branch) - 1 :] if each is not maker]
-        labels += [label for label in maker.labels if label.startswith(f"{maker.drawn.id}.from=")]
+        labels += [each.spec.id for each in step.branch[len(maker.branch) - 1 :] if each is not maker]
+        labels += [label for label in maker.labels if label.startswith(f"{maker.spec.id}.from=")]
     return named(maker.node.method, labels)
 
 
 def _remedy(step: Step, in_full: bool = False) -> str:
-    def told(each: Step) -> str:
+    def described(each: Step) -> str:
         labels = [label for label in _labels([each]) if _is_remedy(each) or _about_remedy(label, each)]
-        return named(each.node.remedy, [each.drawn.id, *labels] if in_full else [])
+        return named(each.node.remedy, [each.spec.id, *labels] if in_full else [])
 
-    return " + ".join(map(told, _remedies(step))) or "none"
+    return " + ".join(map(described, _remedies(step))) or "none"

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from nodes.faults import find
-from pipelines.flow.graph import Drawn, Findings, Settings, draw, settings_of
+from pipelines.flow.graph import FaultList, NodeSpec, Settings, read_graph, settings_of
 from pipelines.flow.reader import Flow
 from pipelines.planning.steps import Step, expand, options_of, partition_first
 from pipelines.planning.trials import trials
@@ -15,12 +15,12 @@ from pipelines.planning.trials import trials
 class Plan:
     flow: Flow
     settings: Settings
-    drawing: list[Drawn]
+    specs: list[NodeSpec]
     steps: list[Step]  # parents first
 
     @property
     def comparison(self) -> Step | None:
-        return next((step for step in self.steps if step.drawn.type == "assess"), None)
+        return next((step for step in self.steps if step.spec.type == "assess"), None)
 
     @property
     def models(self) -> tuple[Step, ...]:
@@ -36,58 +36,58 @@ class Plan:
     def resolved(self) -> dict[str, Any]:
         """The flow with its parents spelt out and its files found, which repeats the run from any folder."""
         nodes: dict[str, dict[str, Any]] = {}
-        for drawn in self.drawing:
-            entry = self.flow.content["nodes"].get(drawn.id, {})
-            first = drawn.variants[0][1]
+        for spec in self.specs:
+            entry = self.flow.content["nodes"].get(spec.id, {})
+            first = spec.variants[0][1]
             varied = {
-                key: _distinct([options_of(node, key).get(key) for _, node in drawn.variants])
+                key: _distinct([options_of(node, key).get(key) for _, node in spec.variants])
                 for key in entry.get("vary") or {}
             }
             fixed = dict[str, Any]()
-            for _, node in drawn.variants:
+            for _, node in spec.variants:
                 fixed |= options_of(node, "type", *(entry.keys() & node.model_fields_set))
-            nodes[drawn.id] = {"type": drawn.type} | ({"from": drawn.parents} if first.takes != "nothing" else {})
-            nodes[drawn.id] |= fixed | ({"vary": varied} if varied else {})
+            nodes[spec.id] = {"type": spec.type} | ({"from": spec.parents} if first.takes != "nothing" else {})
+            nodes[spec.id] |= fixed | ({"vary": varied} if varied else {})
         return self.settings.model_dump() | {"nodes": nodes}
 
 
 def plan(flow: Flow, allow_code: bool = False) -> Plan:
-    findings = Findings(flow)
-    settings = settings_of(flow, findings)
-    drawing = draw(flow, findings, allow_code)
-    steps = partition_first(expand(drawing, findings), findings)
-    _check_columns(steps, findings)
+    faults = FaultList(flow)
+    settings = settings_of(flow, faults)
+    specs = read_graph(flow, faults, allow_code)
+    steps = partition_first(expand(specs, faults), faults)
+    _check_columns(steps, faults)
     for step in steps:
-        if step.drawn.type == "model" and step.node.tune:
-            with findings.about(step.drawn.id):
+        if step.spec.type == "model" and step.node.tune:
+            with faults.about(step.spec.id):
                 trials(step, settings.seed)
-    findings.stop_if_any()
-    return Plan(flow, settings, drawing, steps)
+    faults.stop_if_any()
+    return Plan(flow, settings, specs, steps)
 
 
 def _distinct(values: list[Any]) -> list[Any]:
     return list({repr(value): value for value in values}.values())
 
 
-def _check_columns(steps: list[Step], findings: Findings) -> None:
+def _check_columns(steps: list[Step], faults: FaultList) -> None:
     """Below a faulty node there are no steps to check, since the columns that it would add are unknown."""
 
     @cache
     def offered(step: Step) -> list[str] | None:
         """The columns that a step's options may name. None where a source cannot be read."""
         if not step.parents:
-            with findings.about(step.drawn.id):
-                return step.node.preview()
+            with faults.about(step.spec.id):
+                return step.node.column_names()
             return None
         names: dict[str, None] = {}
         for parent in step.parents:
             if (above := offered(parent)) is None:
                 return None
-            names |= dict.fromkeys([*above, *parent.node.adds(above)])
+            names |= dict.fromkeys([*above, *parent.node.added_columns(above)])
         return list(names)
 
     for step in steps:
         known = offered(step)
         for option, name in step.node.named("column") if known else ():
-            with findings.about(step.drawn.id, step.caveat):
+            with faults.about(step.spec.id, step.caveat):
                 find(name, known or [], option=option)

@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from pipelines.execution.output import Outcome
+from pipelines.execution.output import RunOutput
 
 
-def write_report(outcome: Outcome, folder: Path, jobs: int) -> None:
+def write_report(output: RunOutput, folder: Path, jobs: int) -> None:
     """Write report.html and results.xlsx into a folder."""
-    from pipelines.report.contents import contents_of
+    from pipelines.report.contents import report_data
     from pipelines.report.page import page
     from pipelines.report.workbook import write_workbook
 
-    contents = contents_of(outcome, jobs)
+    contents = report_data(output, jobs)
     (folder / "report.html").write_bytes(page(contents))
     write_workbook(contents.sheets(), folder / "results.xlsx")

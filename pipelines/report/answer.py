@@ -4,21 +4,21 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from nodes.table import Target
-from pipelines.execution.output import Outcome, StepOutcome
-from pipelines.report.leaderboard import Standings
+from pipelines.execution.output import RunOutput, StepOutput
+from pipelines.report.leaderboard import Leaderboard
 from pipelines.report.leaks import Leaks
-from pipelines.report.words import Words, is_absent, number, percent
+from pipelines.report.words import Translator, is_absent, number, percent
 
 
-def subject(outcome: Outcome, words: Words) -> str:
+def subject(output: RunOutput, words: Translator) -> str:
     """The line under the title."""
-    table, counts = outcome.table, outcome.steps[0].counts
+    table, counts = output.table, output.steps[0].counts
     if table is None:
         return "" if counts is None else words("{count:,} rows", count=counts["rows"].sum())
-    return " · ".join([words("{count:,} rows", count=len(table)), *_target(table.goal, words)])
+    return " · ".join([words("{count:,} rows", count=len(table)), *_target(table.target, words)])
 
 
-def _target(target: Target, words: Words) -> list[str]:
+def _target(target: Target, words: Translator) -> list[str]:
     parts = [words("target {name}", name=target.name)]
     if target.kind == "binary":
         parts.append(words("event {level}", level=target.levels[1]))
@@ -31,30 +31,30 @@ def _target(target: Target, words: Words) -> list[str]:
     return parts
 
 
-def choice(standings: Standings, folds: int, words: Words) -> str:
-    if not standings.assessment.chosen:
+def choice(leaderboard: Leaderboard, folds: int, words: Translator) -> str:
+    if not leaderboard.assessment.chosen:
         return words("No validation figure could choose a champion, so the first model stands in.")
     facts = {
-        "count": len(standings.models),
-        "metric": words.term(standings.select),
-        "rows": int(standings.champion.figures[standings.side]["rows"]),
+        "count": len(leaderboard.models),
+        "metric": words.term(leaderboard.select),
+        "rows": int(leaderboard.champion.metrics[leaderboard.side]["rows"]),
         "folds": folds,
     }
-    if folds and len(standings.models) > 1:
+    if folds and len(leaderboard.models) > 1:
         return words("Best of {count} models by {metric}, cross-validated on {rows:,} rows in {folds} fits.", **facts)
     if folds:
         return words("The only model, cross-validated on {rows:,} rows in {folds} fits.", **facts)
-    if len(standings.models) > 1:
+    if len(leaderboard.models) > 1:
         return words("Best of {count} models by {metric}, on {rows:,} validation rows that no model saw.", **facts)
     return words("The only model, assessed on {rows:,} validation rows that it never saw.", **facts)
 
 
-def meaning(standings: Standings, words: Words) -> str:
+def meaning(leaderboard: Leaderboard, words: Translator) -> str:
     """What the champion's figures come to in practice."""
-    row = standings.champion.figures[standings.side]
-    if standings.target.kind == "interval":
+    row = leaderboard.champion.metrics[leaderboard.side]
+    if leaderboard.target.kind == "interval":
         return words("Its predictions are off by {error} on average.", error=number(row["mae"]))
-    if standings.target.kind == "multiclass":
+    if leaderboard.target.kind == "multiclass":
         return words(
             "It names the right level for {right} of rows; always guessing the commonest would get {guess}.",
             right=percent(row["accuracy"]),
@@ -71,20 +71,20 @@ def meaning(standings: Standings, words: Words) -> str:
     return flags + cutoff
 
 
-def sampling(standings: Standings, words: Words) -> list[str]:
+def sampling(leaderboard: Leaderboard, words: Translator) -> list[str]:
     """Whether the remedies for imbalance helped, over all the models that had one."""
-    findings = standings.assessment.findings
+    findings = leaderboard.assessment.findings
     if findings.empty:
-        if all(model.figures[standings.side]["remedy"] == "none" for model in standings.models):
+        if all(model.metrics[leaderboard.side]["remedy"] == "none" for model in leaderboard.models):
             return [words("No model had a remedy for imbalance, so there is nothing to compare.")]
         return [words("To find out, add the same models with no remedy: put none among the sampler's methods.")]
-    told = findings[findings["enough"].astype(bool)]
-    if told.empty:
+    judged = findings[findings["enough"].astype(bool)]
+    if judged.empty:
         return [words("There are too few events in validation to tell.")]
-    ranking = Counter(told["ranking"])
+    ranking = Counter(judged["ranking"])
     if not ranking["better"]:
         lead = words("No remedy clearly improved a model's ranking.")
-    elif standings.champion.name in set(told["model"][told["ranking"] == "better"]):
+    elif leaderboard.champion.name in set(judged["model"][judged["ranking"] == "better"]):
         lead = words("Yes: the champion ranks better with its remedy than without.")
     else:
         lead = words("For some models, but not for the champion.")
@@ -96,7 +96,7 @@ def sampling(standings: Standings, words: Words) -> list[str]:
         worse=ranking["worse"],
         rest=len(findings) - ranking["better"] - ranking["worse"],
     )
-    raised = told[told["change"] == "raised"]
+    raised = judged[judged["change"] == "raised"]
     moved = int(raised["at_cutoff"].isin(["tie", "worse"]).sum())
     recall = words(
         "Recall rose in {raised} of {count} comparisons; in {moved} of those, "
@@ -110,7 +110,7 @@ def sampling(standings: Standings, words: Words) -> list[str]:
     return [lead, tally, recall] if ranking["better"] or ranking["worse"] else [lead, recall]
 
 
-def verdict(finding: dict[str, Any], words: Words) -> str:
+def verdict(finding: dict[str, Any], words: Translator) -> str:
     """The assessment's sentence, which is English, or its facts put into the report's language."""
     if words.language == "en":
         return finding["sentence"]
@@ -121,7 +121,7 @@ def verdict(finding: dict[str, Any], words: Words) -> str:
     return " ".join(words(key, remedy=finding["remedy"], **facts) for key in keys)
 
 
-def safety(found: Leaks, words: Words) -> tuple[bool, str]:
+def safety(found: Leaks, words: Translator) -> tuple[bool, str]:
     """Whether the sides of the partition are clear of each other, and the sentence that says so."""
     crossing = found.crossing if found.independent else max(found.crossing, found.crossing_patterns)
     if crossing:
@@ -131,7 +131,7 @@ def safety(found: Leaks, words: Words) -> tuple[bool, str]:
     return True, words("None of the {count:,} groups of rows lies on two sides of a split.", count=found.groups)
 
 
-def notices(steps: list[StepOutcome], urgent: bool | None = None) -> dict[str, list[StepOutcome]]:
+def notices(steps: list[StepOutput], urgent: bool | None = None) -> dict[str, list[StepOutput]]:
     """Each notice once, with the steps that gave it."""
     givers = defaultdict(list)
     for step in steps:

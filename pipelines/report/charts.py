@@ -11,8 +11,8 @@ import pandas as pd
 from nodes.table import Target
 from pipelines.report.importance import Dependence, Explanations
 from pipelines.report.layout import shortened
-from pipelines.report.leaderboard import COLOURS, Standings, colour
-from pipelines.report.words import Words
+from pipelines.report.leaderboard import COLOURS, Leaderboard, colour
+from pipelines.report.words import Translator
 
 LEVELS = 8  # of a multiclass target that have curves; it bounds the size of the page
 GREY = "#98a2b0"
@@ -50,13 +50,13 @@ def _plain(values: Any, digits: int = 5) -> list[Any]:
     )
 
 
-def levels_drawn(standings: Standings) -> list[str]:
-    return list(standings.assessment.gains["level"].unique()[:LEVELS])
+def levels_drawn(leaderboard: Leaderboard) -> list[str]:
+    return list(leaderboard.assessment.gains["level"].unique()[:LEVELS])
 
 
-def series(standings: Standings) -> dict[str, dict[int, dict[str, Any]]]:
+def series(leaderboard: Leaderboard) -> dict[str, dict[int, dict[str, Any]]]:
     """The numbers behind the overlays and the slider, by "partition level" and then by model."""
-    assessment, levels = standings.assessment, levels_drawn(standings)
+    assessment, levels = leaderboard.assessment, levels_drawn(leaderboard)
     amount = {"amount": assessment.unit} if assessment.unit in assessment.curves else {}
     wanted: list[tuple[pd.DataFrame, dict[str, Any]]] = [
         (assessment.curves, {name: name for name in ("cutoff", "tp", "fp", "fn", "tn", "own")} | amount),
@@ -70,7 +70,7 @@ def series(standings: Standings) -> dict[str, dict[int, dict[str, Any]]]:
         columns = {name: frame[column].to_numpy(float) for name, column in names.items()}
         for (model, side, level), rows in frame.groupby(["model", "partition", "level"], sort=False).indices.items():
             if level in levels:
-                own = found[f"{side} {levels.index(level)}"][standings.named[model].index]
+                own = found[f"{side} {levels.index(level)}"][leaderboard.named[model].index]
                 own |= _compact({name: values[rows] for name, values in columns.items()})
     return found
 
@@ -85,7 +85,7 @@ def _compact(columns: dict[str, np.ndarray]) -> dict[str, Any]:
     return {name: _plain(values) for name, values in columns.items()} | more
 
 
-def overlays(target: Target, words: Words) -> list[Chart]:
+def overlays(target: Target, words: Translator) -> list[Chart]:
     def overlay(title: str, note: str, lines: list[str], x: Any, y: Any, guide: str = "", **style: Any) -> Chart:
         pairs = [line.split() for line in lines]
         return Chart(title, note, {"lines": pairs, "guide": guide, "style": style, "layout": {"xaxis": x, "yaxis": y}})
@@ -163,7 +163,7 @@ def overlays(target: Target, words: Words) -> list[Chart]:
     ]
 
 
-def sliding(words: Words) -> list[Chart]:
+def sliding(words: Translator) -> list[Chart]:
     """Charts of the model on the slider, with its cutoff marked. `paints` names the series to draw."""
 
     def chart(title: str, x: str, paints: dict[str, str], y: dict[str, Any], **style: str) -> Chart:
@@ -220,7 +220,7 @@ def _dependence(found: Dependence, outputs: tuple[str, ...], span: list[float]) 
     return Chart(found.column, "", {"data": data, "layout": layout}, key)
 
 
-def pictures(cells: pd.DataFrame, words: Words) -> list[Chart]:
+def pictures(cells: pd.DataFrame, words: Translator) -> list[Chart]:
     """A panel for each class, those that the sampler changed most first. A disc's area is its number of rows."""
     changed = cells["rows"].where(cells["kind"] != "kept", 0).groupby(cells["level"]).sum()
     ends = {axis: [int(cells[axis].min()) - 1, int(cells[axis].max()) + 1] for axis in "xy"}

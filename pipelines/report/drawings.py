@@ -6,32 +6,32 @@ from typing import Any
 
 import pandas as pd
 
-from pipelines.execution.output import StepOutcome
+from pipelines.execution.output import StepOutput
 from pipelines.report.layout import Box, Drawing, drawing, shortened
-from pipelines.report.words import Words, number
+from pipelines.report.words import Translator, number
 
 VARIANTS, ROOM = 5, 50  # lines of counts in a box, and letters in a line
 SPLITS, DEPTH = 8, 4  # of a tree, in its drawing
 
 
-def by_node(steps: list[StepOutcome]) -> dict[str, list[StepOutcome]]:
+def by_node(steps: list[StepOutput]) -> dict[str, list[StepOutput]]:
     nodes = defaultdict(list)
     for step in steps:
         nodes[step.id].append(step)
     return dict(nodes)
 
 
-def methods(steps: list[StepOutcome]) -> list[str]:
+def methods(steps: list[StepOutput]) -> list[str]:
     return list(dict.fromkeys(step.method for step in steps if step.method))
 
 
-def caption(runs: list[StepOutcome]) -> str:
+def caption(runs: list[StepOutput]) -> str:
     """A node's type, how often it ran, and by which methods."""
     kind = runs[0].type + (f" × {len(runs)}" if len(runs) > 1 else "")
     return " · ".join(filter(None, [kind, ", ".join(methods(runs))]))
 
 
-def flow(steps: list[StepOutcome], champion: str | None, words: Words) -> Drawing:
+def flow(steps: list[StepOutput], champion: str | None, words: Translator) -> Drawing:
     named, nodes = {step.name: step for step in steps}, by_node(steps)
     depth: dict[str, int] = {}
     for step in steps:
@@ -56,7 +56,7 @@ def flow(steps: list[StepOutcome], champion: str | None, words: Words) -> Drawin
     return drawing(list(boxes.values()))
 
 
-def class_counts(step: StepOutcome) -> dict[str, dict[str, int]]:
+def class_counts(step: StepOutput) -> dict[str, dict[str, int]]:
     """Rows leaving a step, by partition and then by level."""
     counts = defaultdict[str, dict[str, int]](dict)
     if step.counts is not None:
@@ -65,14 +65,14 @@ def class_counts(step: StepOutcome) -> dict[str, dict[str, int]]:
     return dict(counts)
 
 
-def count_table(step: StepOutcome) -> dict[str, list[Any]]:
+def count_table(step: StepOutput) -> dict[str, list[Any]]:
     counts = class_counts(step)
     levels = list(dict.fromkeys(level for side in counts.values() for level in side))
     table: dict[str, list[Any]] = {"level": levels} if levels[1:] else {}
     return table | {side: [rows.get(level, 0) for level in levels] for side, rows in counts.items()}
 
 
-def _counts(runs: list[StepOutcome], named: dict[str, StepOutcome], words: Words) -> list[str]:
+def _counts(runs: list[StepOutput], named: dict[str, StepOutput], words: Translator) -> list[str]:
     """A line for each partition whose counts the node changed, and for each way in which it did."""
     lines: dict[tuple[str, str], str] = {}
     for run in runs:
@@ -89,14 +89,14 @@ def _counts(runs: list[StepOutcome], named: dict[str, StepOutcome], words: Words
     )
 
 
-def _levels(levels: dict[str, int], words: Words) -> str:
+def _levels(levels: dict[str, int], words: Translator) -> str:
     if len(levels) == 1 or len(levels) > 3:
         spread = words(" in {count} levels", count=len(levels)) if len(levels) > 1 else ""
         return f"{sum(levels.values()):,}{spread}"
     return " · ".join(f"{shortened(level, 10)}: {rows:,}" for level, rows in levels.items())
 
 
-def tree(table: pd.DataFrame, words: Words) -> Drawing:
+def tree(table: pd.DataFrame, words: Translator) -> Drawing:
     """The top of a tree: the splits with the most rows, as many as fit a page. `rules` has every leaf."""
     nodes, children = table.to_dict("records"), defaultdict(list)
     for node in nodes[1:]:
@@ -120,7 +120,7 @@ def tree(table: pd.DataFrame, words: Words) -> Drawing:
     return drawing(boxes)
 
 
-def rules(table: pd.DataFrame, words: Words) -> pd.DataFrame:
+def rules(table: pd.DataFrame, words: Translator) -> pd.DataFrame:
     """Each leaf with all the conditions on the way to it, the highest score first."""
     paths: dict[object, list[str]] = {}
     for node, parent, rule in zip(table["node"], table["parent"], table["rule"], strict=True):

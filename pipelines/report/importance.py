@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from nodes.base import State
-from nodes.model.fitted import Entrant, Fitted
+from nodes.model.fitted import Candidate, FittedModel
 from nodes.model.predictor import predict
-from nodes.model.training import concordance
+from nodes.model.training import roc_auc
 from nodes.stats.links import FLOOR
 from nodes.table import PARTITIONS, Part, Table
 from nodes.values import storage, values_of
@@ -58,11 +58,11 @@ class Explanations:
         return pd.DataFrame(rows, columns=["column", "value", "level", "score"])
 
 
-class Sample:
+class ExplainedRows:
     """Rows with the classes taking turns, so that any first few are a stratified sample too."""
 
     def __init__(self, table: Table, seed: int) -> None:
-        self.table, self.target = table, table.goal
+        self.table, self.target = table, table.target
         self.side = Part.VALIDATION if (table.partition == Part.VALIDATION).any() else Part.TRAIN
         rng = np.random.default_rng(seed)
         self.pool = pool = rng.permutation(np.flatnonzero((table.partition == self.side) & (table.weight > 0)))
@@ -89,7 +89,7 @@ class Sample:
     def shuffles(self, names: Sequence[str], count: int) -> list[Change]:
         return [(name, self.values(name, self.donors[:count])) for name in names]
 
-    def scores(self, fitted: Fitted, count: int, changes: Sequence[Change]) -> np.ndarray:
+    def scores(self, fitted: FittedModel, count: int, changes: Sequence[Change]) -> np.ndarray:
         """The first rows' scores under each change in turn, from few large calls: changes by rows by outputs."""
         step = max(CELLS_AT_ONCE // (count * len(fitted.needs)), 1)
         blocks = [changes[start : start + step] for start in range(0, len(changes), step)]
@@ -106,30 +106,30 @@ class Sample:
         return pd.DataFrame(columns, copy=False)
 
 
-def explain(entrants: list[Entrant], champion: str, table: Table, seed: int, jobs: int) -> Explanations:
-    sample = Sample(table, seed)
+def explain(candidates: list[Candidate], champion: str, table: Table, seed: int, jobs: int) -> Explanations:
+    sample = ExplainedRows(table, seed)
 
-    def work(entrant: Entrant) -> tuple[Importance, list[Dependence]]:
-        if entrant.name != champion:
-            return importance(entrant.fitted, sample, OTHER_ROWS), []
-        found = importance(entrant.fitted, sample, CHAMPION_ROWS)
+    def work(candidate: Candidate) -> tuple[Importance, list[Dependence]]:
+        if candidate.name != champion:
+            return importance(candidate.fitted, sample, OTHER_ROWS), []
+        found = importance(candidate.fitted, sample, CHAMPION_ROWS)
         strongest = found.table["column"][found.table["importance"] > 0]
         names = [name for name in strongest if name not in table.with_role("id", "group")]
-        return found, dependence(entrant.fitted, sample, names[:DRAWN])
+        return found, dependence(candidate.fitted, sample, names[:DRAWN])
 
-    ordered = sorted((each for each in entrants if each.fitted.needs), key=lambda each: each.name != champion)
+    ordered = sorted((each for each in candidates if each.fitted.needs), key=lambda each: each.name != champion)
     with ThreadPoolExecutor(jobs) as pool:
         results = dict(zip((each.name for each in ordered), pool.map(work, ordered), strict=True))
     return Explanations(
-        MEASURES[table.goal.kind],
+        MEASURES[table.target.kind],
         PARTITIONS[sample.side],
         {name: found for name, (found, _) in results.items()},
         [each for _, drawn in results.values() for each in drawn],
-        table.goal.levels[table.goal.kind == "binary" :] or (table.goal.name,),
+        table.target.levels[table.target.kind == "binary" :] or (table.target.name,),
     )
 
 
-def importance(fitted: Fitted, sample: Sample, wanted: int) -> Importance:
+def importance(fitted: FittedModel, sample: ExplainedRows, wanted: int) -> Importance:
     names, count = list(fitted.needs), _affordable(fitted, sample, wanted)
 
     def shuffled(count: int) -> np.ndarray:
@@ -153,10 +153,10 @@ def _loss(kind: str, y: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> 
         return float(np.sqrt(np.average((scores[:, 0] - y) ** 2, weights=weights)))
     if kind == "multiclass":
         return float(np.average(-np.log(np.maximum(scores[np.arange(len(y)), y], FLOOR)), weights=weights))
-    return 1 - concordance(scores[:, 0], y, weights) if np.ptp(y) else np.nan
+    return 1 - roc_auc(scores[:, 0], y, weights) if np.ptp(y) else np.nan
 
 
-def _affordable(fitted: Fitted, sample: Sample, wanted: int) -> int:
+def _affordable(fitted: FittedModel, sample: ExplainedRows, wanted: int) -> int:
     """Fewer rows for a model that is slow to score. It goes by size, not by the clock, so that runs repeat."""
     effort = max(_effort(fitted.predictor), len(fitted.needs) / 100)
     return min(len(sample.rows), wanted, max(int(wanted / effort), LEAST_ROWS))
@@ -173,7 +173,7 @@ def _effort(predictor: State) -> float:
     return max(own, 1) + sum(map(_effort, predictor["members"]))
 
 
-def dependence(fitted: Fitted, sample: Sample, names: Sequence[str]) -> list[Dependence]:
+def dependence(fitted: FittedModel, sample: ExplainedRows, names: Sequence[str]) -> list[Dependence]:
     """The mean score with every sampled row given each of a column's usual values in turn."""
     count = _affordable(fitted, sample, DEPENDENCE_ROWS)
     grids = {name: _grid(sample, name) for name in names}
@@ -189,7 +189,7 @@ def dependence(fitted: Fitted, sample: Sample, names: Sequence[str]) -> list[Dep
     return [each for each in found if each.values]
 
 
-def _grid(sample: Sample, name: str) -> tuple[list[Any], list[Any]]:
+def _grid(sample: ExplainedRows, name: str) -> tuple[list[Any], list[Any]]:
     """A column's usual values as they are shown and as they are given, the latter with a gap last if it has gaps."""
     values, column = sample.values(name, sample.pool[:20_000]), values_of(sample.table.raw, name)
     kind = storage(column)

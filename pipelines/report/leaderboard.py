@@ -23,45 +23,45 @@ NOT_STATISTICS = ("model", "partition", "champion", "tie", "overfit", "learner",
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class RankedModel:
     index: int
     name: str
     label: str  # the learner and the remedy, where those are enough to tell it from the others
     colour: str
     picked: bool
-    figures: dict[str, dict[str, Any]]  # its rows of the comparison, by partition
+    metrics: dict[str, dict[str, Any]]  # its rows of the comparison, by partition
 
 
-class Standings:
+class Leaderboard:
     def __init__(self, assessment: Assessment, target: Target) -> None:
         self.assessment, self.target, self.select = assessment, target, assessment.select
-        figures: dict[str, dict[str, Any]] = {}
+        metrics: dict[str, dict[str, Any]] = {}
         for row in assessment.comparison.to_dict("records"):
-            figures.setdefault(row["model"], {})[row["partition"]] = row
-        self.partitions = [side for side in PARTITIONS if side in figures[assessment.champion]]
+            metrics.setdefault(row["model"], {})[row["partition"]] = row
+        self.partitions = [side for side in PARTITIONS if side in metrics[assessment.champion]]
         self.side = "validation" if "validation" in self.partitions else self.partitions[0]
 
         def rank(name: str) -> tuple[bool, float]:
-            value = figures[name][self.side][self.select] * (1 if self.is_loss(self.select) else -1)
+            value = metrics[name][self.side][self.select] * (1 if self.is_loss(self.select) else -1)
             return name != assessment.champion, np.inf if is_absent(value) else value
 
-        picked = PICKED if len(figures) > PICKED + 2 else len(figures)
-        labels = {name: _label(rows[self.side]) for name, rows in figures.items()}
+        picked = PICKED if len(metrics) > PICKED + 2 else len(metrics)
+        labels = {name: _label(rows[self.side]) for name, rows in metrics.items()}
         uses = Counter(labels.values())
         self.models = [
-            Model(
+            RankedModel(
                 index,
                 name,
                 labels[name] if uses[labels[name]] == 1 else name,
                 colour(index),
                 index < picked,
-                figures[name],
+                metrics[name],
             )
-            for index, name in enumerate(sorted(figures, key=rank))
+            for index, name in enumerate(sorted(metrics, key=rank))
         ]
         self.named = {model.name: model for model in self.models}
         self.champion = self.models[0]
-        self.ties = [model for model in self.models if model.figures[self.side]["tie"]]
+        self.ties = [model for model in self.models if model.metrics[self.side]["tie"]]
 
     def is_loss(self, name: str) -> bool:
         return name in LOWER_IS_BETTER
@@ -81,31 +81,31 @@ class Standings:
             headline = (*(name for name in headline if name != "log_loss"), "lift_10", "cutoff")
         return self._first(headline)
 
-    def statistics(self, model: Model) -> dict[str, list[Any]]:
+    def statistics(self, model: RankedModel) -> dict[str, list[Any]]:
         """Every figure that applies to the target, by partition."""
         names = [
             name
             for name in self.assessment.comparison
             if name not in NOT_STATISTICS
             and not name.endswith(("_low", "_high"))
-            and not all(is_absent(row[name]) for row in model.figures.values())
+            and not all(is_absent(row[name]) for row in model.metrics.values())
         ]
-        return {"metric": names} | {side: [model.figures[side][name] for name in names] for side in self.partitions}
+        return {"metric": names} | {side: [model.metrics[side][name] for name in names] for side in self.partitions}
 
-    def grid(self) -> dict[str, dict[str, list[Model]]]:
+    def grid(self) -> dict[str, dict[str, list[RankedModel]]]:
         """Models by remedy and then by learner, in flow order; empty where there is no remedy to compare."""
         rows = self.assessment.comparison.drop_duplicates("model")
-        grid: dict[str, dict[str, list[Model]]] = {
+        grid: dict[str, dict[str, list[RankedModel]]] = {
             remedy: {learner: [] for learner in rows["learner"]} for remedy in rows["remedy"]
         }
         for name, remedy, learner in zip(rows["model"], rows["remedy"], rows["learner"], strict=True):
             grid[remedy][learner].append(self.named[name])
         return grid if len(grid) > 1 else {}
 
-    def merit(self, models: list[Model], side: str) -> float:
+    def merit(self, models: list[RankedModel], side: str) -> float:
         """The share of all models that the best of these beats or equals; 0 where it has no figure."""
         sign = -1 if self.is_loss(self.select) else 1
-        every = sign * np.array([model.figures[side][self.select] for model in self.models])
+        every = sign * np.array([model.metrics[side][self.select] for model in self.models])
         return round(max((float(np.mean(every <= every[model.index])) for model in models), default=0), 2)
 
     def verdicts(self) -> dict[str, str]:

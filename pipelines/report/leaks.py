@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nodes.model.fitted import Fitted
+from nodes.model.fitted import FittedModel
 from nodes.sample.groups import patterns
 from nodes.table import PARTITIONS, Table
 from nodes.values import coded
@@ -24,7 +24,7 @@ class Leaks:
     sides: pd.DataFrame
 
 
-def leaks(table: Table, folds: Sequence[Fitted] = ()) -> Leaks:
+def leaks(table: Table, folds: Sequence[FittedModel] = ()) -> Leaks:
     as_read = Table.of(table.raw, {name: column for name, column in table.columns.items() if name in table.raw})
     pattern, group = pd.factorize(patterns(as_read)[table.origin])[0], pd.factorize(table.group)[0]
     named = [coded(as_read[name])[0][table.origin] for name in as_read.with_role("id", "group")]

@@ -15,23 +15,23 @@ import yaml
 from markupsafe import Markup, escape
 
 from pipelines.report import answer, charts, drawings, tables
-from pipelines.report.contents import Contents
+from pipelines.report.contents import ReportData
 from pipelines.report.leaderboard import PICKED
 from pipelines.report.words import is_absent, number, percent, signed
 
 POLICY = "default-src 'none'; script-src {}; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 
 
-def page(contents: Contents) -> bytes:
+def page(contents: ReportData) -> bytes:
     figures: list[dict[str, Any]] = []
     body = _body(contents, figures)
     numbers: dict[str, Any] = {"charts": figures, "series": {}, "models": []}
-    if standings := contents.standings:
+    if leaderboard := contents.leaderboard:
         numbers |= {
-            "partition": standings.side,
-            "series": charts.series(standings),
-            "models": [{"label": charts.text(model.label), "colour": model.colour} for model in standings.models],
-            "picked": [model.index for model in standings.models if model.picked],
+            "partition": leaderboard.side,
+            "series": charts.series(leaderboard),
+            "models": [{"label": charts.text(model.label), "colour": model.colour} for model in leaderboard.models],
+            "picked": [model.index for model in leaderboard.models if model.picked],
         }
     data = json.dumps(numbers, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
     scripts = [_plotly()] * bool(figures) + [_resource("report.js")]
@@ -70,7 +70,7 @@ def _styled_name(name: str) -> Markup:
     return Markup().join(light.format(piece) if index % 2 else escape(piece) for index, piece in enumerate(pieces))
 
 
-def _body(contents: Contents, figures: list[dict[str, Any]]) -> str:
+def _body(contents: ReportData, figures: list[dict[str, Any]]) -> str:
     def place(chart: charts.Chart) -> int:
         figures.append(chart.figure)
         return len(figures) - 1
@@ -95,7 +95,7 @@ def _body(contents: Contents, figures: list[dict[str, Any]]) -> str:
         "only": tables.only,
         "inline": _inline,
     }
-    steps = contents.outcome.steps
+    steps = contents.output.steps
     environment.globals |= vars(contents) | {
         "_": words,
         "makers": contents.makers,

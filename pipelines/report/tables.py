@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from pipelines.report.words import ABSENT, Words, is_absent, is_number, number, percent
+from pipelines.report.words import ABSENT, Translator, is_absent, is_number, number, percent
 
 ROWS, COLUMNS = 150, 30  # the workbook holds the rest
 TERMS = ("partition", "verdict", "metric", "role", "stage", "measure", "band")  # columns of the product's own words
@@ -18,7 +18,7 @@ Columns: TypeAlias = Any  # a frame, or a dict of lists or arrays
 
 
 @dataclass(frozen=True)
-class Shown:
+class TableView:
     headings: list[str]
     kinds: list[str]  # of each column: "" for text, "n" for numbers, or "bar", whose cells are places on a track
     rows: list[tuple[str, ...]]
@@ -63,7 +63,7 @@ def matrix(confusion: Columns) -> dict[str, list[tuple[str, float]]]:
     }
 
 
-def shown(table: Columns, words: Words, first: int | None = None) -> Shown:
+def shown(table: Columns, words: Translator, first: int | None = None) -> TableView:
     """`first` asks for the top rows alone, which then need no word about the rest."""
     columns: list[tuple[str, str, list[str]]] = []
     length, width = 0, len(table.keys())
@@ -82,10 +82,10 @@ def shown(table: Columns, words: Words, first: int | None = None) -> Shown:
             "The whole table, {rows:,} rows by {columns:,} columns, is in results.xlsx.", rows=length, columns=width
         )
     headings, kinds, cells = zip(*columns, strict=True)
-    return Shown(list(headings), list(kinds), list(zip(*cells, strict=True)), cut)
+    return TableView(list(headings), list(kinds), list(zip(*cells, strict=True)), cut)
 
 
-def _cells(name: str, values: list[Any], numeric: bool, words: Words) -> list[str]:
+def _cells(name: str, values: list[Any], numeric: bool, words: Translator) -> list[str]:
     if name in TERMS and not numeric:
         return [words.term(value) for value in values]
     if name in ("p_value", "p-value") and numeric:
@@ -97,7 +97,7 @@ def _cells(name: str, values: list[Any], numeric: bool, words: Words) -> list[st
     return [_cell(value, fractions, words) for value in values]
 
 
-def _cell(value: Any, fractions: bool, words: Words) -> str:
+def _cell(value: Any, fractions: bool, words: Translator) -> str:
     if is_absent(value):
         return ABSENT
     if isinstance(value, bool):

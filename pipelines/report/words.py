@@ -34,7 +34,7 @@ NAMES = {
 }
 
 
-class Words:
+class Translator:
     def __init__(self, language: str) -> None:
         self.language = language
         self.known: dict[str, str] = {}

@@ -11,10 +11,10 @@ import pandas as pd
 
 from nodes.assess.assessment import LOWER_IS_BETTER, Assessment
 from nodes.assess.rows import assessed
-from nodes.model.fitted import Entrant
+from nodes.model.fitted import Candidate
 from nodes.score.saved import SavedModel
 from nodes.table import PARTITIONS, Table
-from pipelines.execution.output import Outcome
+from pipelines.execution.output import RunOutput
 from pipelines.report import write_report
 from pipelines.scoring.archive import save_model
 from pipelines.table_files import write_table
@@ -23,15 +23,15 @@ OWN = ("comparison.csv", "verdicts.csv", "counts.csv", "predictions.parquet")
 LONGEST_NAME = 100  # Windows allows a path 260 characters
 
 
-def write_results(outcome: Outcome, saved: Mapping[str, SavedModel], folder: Path, jobs: int) -> dict[str, object]:
+def write_results(output: RunOutput, saved: Mapping[str, SavedModel], folder: Path, jobs: int) -> dict[str, object]:
     """Write all but run.json into an empty folder, and give what belongs in that."""
     with ThreadPoolExecutor(1) as aside:
-        data = aside.submit(_write_data, outcome, saved, folder)
+        data = aside.submit(_write_data, output, saved, folder)
         start = time.perf_counter()
-        write_report(outcome, folder, jobs)
+        write_report(output, folder, jobs)
         seconds = time.perf_counter() - start
-    assessment = outcome.assessment
-    return outcome.record | {
+    assessment = output.assessment
+    return output.record | {
         "champion": assessment and assessment.champion,
         "select": assessment and assessment.select,
         "ranking": _ranking(assessment) if assessment else [],
@@ -39,10 +39,10 @@ def write_results(outcome: Outcome, saved: Mapping[str, SavedModel], folder: Pat
         "findings": assessment.findings["sentence"].tolist() if assessment else [],
         "notices": [
             {"node": step.name, "text": notice.text, "urgent": notice.urgent}
-            for step in outcome.steps
+            for step in output.steps
             for notice in step.notices
         ],
-        "steps": [{"name": step.name, "type": step.type, "seconds": round(step.seconds, 4)} for step in outcome.steps],
+        "steps": [{"name": step.name, "type": step.type, "seconds": round(step.seconds, 4)} for step in output.steps],
         "seconds": {"report": round(seconds, 4)},
     }
 
@@ -53,29 +53,29 @@ def _ranking(assessment: Assessment) -> list[str]:
     return best_first["model"].tolist()
 
 
-def _write_data(outcome: Outcome, saved: Mapping[str, SavedModel], folder: Path) -> dict[str, str]:
-    counts = [step.counts.assign(node=step.name) for step in outcome.steps if step.counts is not None]
+def _write_data(output: RunOutput, saved: Mapping[str, SavedModel], folder: Path) -> dict[str, str]:
+    counts = [step.counts.assign(node=step.name) for step in output.steps if step.counts is not None]
     write_table([pd.concat(counts)[["node", "partition", "level", "rows"]]], folder / "counts.csv")
-    for name, frame in _asked_for(outcome).items():
+    for name, frame in _asked_for(output).items():
         write_table([frame], folder / name)
-    if outcome.assessment is None or outcome.table is None:
+    if output.assessment is None or output.table is None:
         return {}
-    write_table([outcome.assessment.comparison], folder / "comparison.csv")
-    write_table([outcome.assessment.verdicts], folder / "verdicts.csv")
-    write_table(_predictions(outcome.entrants, outcome.table), folder / "predictions.parquet")
+    write_table([output.assessment.comparison], folder / "comparison.csv")
+    write_table([output.assessment.verdicts], folder / "verdicts.csv")
+    write_table(_predictions(output.candidates, output.table), folder / "predictions.parquet")
     (folder / "models").mkdir()
     taken = set[str]()
     files = {name: f"models/{_file_name(f'{name}.mflow', taken)}" for name in saved}
     for name, model in saved.items():
         save_model(model, folder / files[name])
-    (folder / "champion.mflow").write_bytes((folder / files[outcome.assessment.champion]).read_bytes())
+    (folder / "champion.mflow").write_bytes((folder / files[output.assessment.champion]).read_bytes())
     return files
 
 
-def _asked_for(outcome: Outcome) -> dict[str, pd.DataFrame]:
+def _asked_for(output: RunOutput) -> dict[str, pd.DataFrame]:
     """The nodes' own files. Where several steps ask for one name, each gets its own."""
     asking: dict[str, dict[str, pd.DataFrame]] = {}
-    for step in outcome.steps:
+    for step in output.steps:
         for name, frame in step.files.items():
             if step.type != "partition" or not any(map(frame.equals, asking.get(name, {}).values())):
                 asking.setdefault(name, {})[step.name] = frame
@@ -100,15 +100,15 @@ def _file_name(name: str, taken: set[str]) -> str:
     return name
 
 
-def _predictions(entrants: list[Entrant], table: Table) -> Iterator[pd.DataFrame]:
-    target, source_row, names = table.goal, table.row, [entrant.name for entrant in entrants]
-    matrices = [entrant.fitted.decision.get("matrix") for entrant in entrants]
+def _predictions(candidates: list[Candidate], table: Table) -> Iterator[pd.DataFrame]:
+    target, source_row, names = table.target, table.row, [candidate.name for candidate in candidates]
+    matrices = [candidate.fitted.decision.get("matrix") for candidate in candidates]
 
     def labelled(codes: np.ndarray, labels: object) -> pd.Categorical | np.ndarray:
         return pd.Categorical.from_codes(codes, pd.Index(labels, "str"), validate=False) if labels else codes
 
-    for number, (entrant, matrix) in enumerate(zip(entrants, matrices, strict=True)):
-        for rows in assessed(entrant, table):
+    for number, (candidate, matrix) in enumerate(zip(candidates, matrices, strict=True)):
+        for rows in assessed(candidate, table):
             size, scores = len(rows.position), rows.scores
             columns = {
                 "model": labelled(np.full(size, number, np.int16), names),

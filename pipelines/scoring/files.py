@@ -11,7 +11,7 @@ import pandas as pd
 
 from nodes.context import Context
 from nodes.faults import Fault
-from nodes.read.options import Reading
+from nodes.read.options import ReadOptions
 from nodes.score.chunks import scored
 from nodes.score.saved import SavedModel
 from pipelines.execution.executors import Executor
@@ -37,7 +37,7 @@ def score_file(
             raise Fault(f"{out} is the {what} file, and would be overwritten. Give --out another name.")
     if reasons < 0:
         raise Fault("--reasons cannot be below 0.")
-    model, reading = open_for_scoring(model_path, allow_code), Reading(path=str(data), **reading_options)
+    model, reading = open_for_scoring(model_path, allow_code), ReadOptions(path=str(data), **reading_options)
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         write_table(scored(model, reading, context, keep, reasons, partial(_in_order, pool, model)), out)

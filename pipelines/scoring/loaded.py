@@ -10,9 +10,9 @@ import pandas as pd
 from nodes.context import Context
 from nodes.faults import Fault
 from nodes.labels import label
-from nodes.read.options import Reading
+from nodes.read.options import ReadOptions
 from nodes.score.chunks import scored
-from nodes.score.columns import Headings
+from nodes.score.columns import ScoreColumns
 from nodes.score.saved import SavedModel
 from pipelines.scoring.archive import open_for_scoring
 
@@ -21,7 +21,7 @@ class LoadedModel:
     """A saved model, for pandas frames with the source's columns. `notices` and `tables` are of the last call."""
 
     def __init__(self, saved: SavedModel) -> None:
-        self._saved, self._headings = saved, Headings.of(saved)
+        self._saved, self._headings = saved, ScoreColumns.of(saved)
         self.name, self.target, self.inputs = saved.name, saved.target.name, list(saved.needs)
         self.classes_ = _typed(saved.target.levels)
         self.cutoff: float | None = saved.decision.get("cutoff")
@@ -36,7 +36,7 @@ class LoadedModel:
         if not isinstance(frame, pd.DataFrame):
             raise Fault(f"a model scores a pandas frame with named columns, not a {type(frame).__name__}.")
         context = Context()
-        results = pd.concat(scored(self._saved, Reading(frame=frame), context, keep, reasons))
+        results = pd.concat(scored(self._saved, ReadOptions(frame=frame), context, keep, reasons))
         self.notices, self.tables = [notice.text for notice in context.notices], context.tables
         return results.set_axis(frame.index)
 

@@ -16,11 +16,11 @@ from tests.flows import entry, methods
 from tests.tables import loans, table_of
 
 
-def every(kind, but=()):
+def every(kind, exclude=()):
     cases = [
         (name, method)
         for name in TYPES
-        if issubclass(node_class(name), kind) and not issubclass(node_class(name), but)
+        if issubclass(node_class(name), kind) and not issubclass(node_class(name), exclude)
         if node_class(name).takes == "table" and name != "partition"
         for method in methods(name)
         if method != "none"
@@ -83,18 +83,18 @@ def test_a_sampler_leaves_validation_rows_and_the_recipe_alone(case, table):
     assert after.recipe == table.recipe
 
 
-@every(Learning, but=Sampling)
+@every(Learning, exclude=Sampling)
 @pytest.mark.parametrize("rows", [[7, 3, 250, 251, 3], []], ids=["some rows", "no rows"])
 def test_it_applies_to_any_rows_with_no_target(case, table, rows):
     node, rows = node_of(case), np.array(rows, int)
-    state = node.fit(table.take(node.sees(table)), Context())
+    state = node.fit(table.take(node.fit_rows(table)), Context())
     some = table.take(rows)
-    blind = some.but(frame=some.frame.drop(columns="bad"), y=np.zeros(len(rows), int))
+    blind = some.replace(frame=some.frame.drop(columns="bad"), y=np.zeros(len(rows), int))
     expected = node.apply(state, table).take(rows).frame.drop(columns="bad")
     pd.testing.assert_frame_equal(node.apply(state, blind).frame, expected, check_categorical=False)
 
 
-@every((Fixed, Learning), but=Sampling)
+@every((Fixed, Learning), exclude=Sampling)
 def test_what_it_does_to_columns_survives_as_plain_data(case, table):
     after = through(case, table)
     frame = table.raw.iloc[after.origin].drop(columns="bad").reset_index(drop=True)

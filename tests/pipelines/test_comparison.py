@@ -7,7 +7,7 @@ from pytest import approx
 from sklearn.metrics import precision_score, roc_auc_score
 
 from nodes.table import Part
-from pipelines.execution.runner import outcome_of
+from pipelines.execution.runner import run_in_memory
 from tests.tables import loans
 
 SPLIT = {"type": "partition", "train": 0.7, "validation": 0.3}
@@ -17,7 +17,7 @@ COSTS = {"false_negative": 5, "false_positive": 1}
 
 def outcome(source, seed=12345, split=SPLIT, compare=None, **nodes):
     start = {"data": {"type": "source"} | source, "split": split}
-    return outcome_of({"seed": seed, "nodes": start | nodes | {"compare": {"type": "assess"} | (compare or {})}}, 1)
+    return run_in_memory({"seed": seed, "nodes": start | nodes | {"compare": {"type": "assess"} | (compare or {})}}, 1)
 
 
 def validation(found):
@@ -92,7 +92,7 @@ def test_an_even_sample_with_a_prior_gives_the_populations_figures():
         outcome(each, impute={"type": "impute"}, learner={"type": "model"})
         for each in (source, {"frame": population, "target": "bad"})
     )
-    row, model = validation(even).iloc[0], whole.entrants[0].fitted
+    row, model = validation(even).iloc[0], whole.candidates[0].fitted
     assert row["lift_10"] == approx(validation(whole)["lift_10"].iloc[0], rel=0.08)
     assert row["precision"] == approx(precision_score(whole.table.y, model.scores >= row["cutoff"]), rel=0.08)
     assert row["mean_probability"] == approx(0.05, rel=0.08)
@@ -108,7 +108,7 @@ def test_folds_with_learned_cutoffs_and_segments_from_a_formula():
         decide={"type": "decision", "cutoff": {"recall": 0.8}},
         compare={"segments": ["size"]},
     )
-    unseen = [(fit, fit.partition == Part.VALIDATION) for fit in found.entrants[0].folds]
+    unseen = [(fit, fit.partition == Part.VALIDATION) for fit in found.candidates[0].folds]
     y = np.concatenate([found.table.y[rows] for _, rows in unseen])
     p = np.concatenate([fit.scores[rows] for fit, rows in unseen])
     row, segments = validation(found).iloc[0], found.assessment.segments

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.flows import entry, figures, outcome, step
+from tests.flows import entry, metrics, outcome, step
 
 
 @pytest.fixture(scope="module")
@@ -41,10 +41,10 @@ def test_the_regression_is_its(found):
 
 
 def test_the_regressions_assessment_is_its(found):
-    told, rows = figures(found).loc["regression"], "model == 'regression' and partition == 'validation'"
-    assert figures(found, "train").roc_auc.regression == pytest.approx(0.91639775894902, abs=1e-6)
-    assert told.roc_auc == pytest.approx(0.90339168511569, abs=1e-6)
-    assert [told.misclassification, told.brier] == pytest.approx([0.11969, 0.08520], abs=1e-5)
+    reported, rows = metrics(found).loc["regression"], "model == 'regression' and partition == 'validation'"
+    assert metrics(found, "train").roc_auc.regression == pytest.approx(0.91639775894902, abs=1e-6)
+    assert reported.roc_auc == pytest.approx(0.90339168511569, abs=1e-6)
+    assert [reported.misclassification, reported.brier] == pytest.approx([0.11969, 0.08520], abs=1e-5)
     confusion = found.assessment.confusion.query(rows).set_index(["actual", "predicted"]).weight
     assert confusion.to_dict() == {("1", "0"): 133, ("0", "0"): 1350, ("0", "1"): 81, ("1", "1"): 224}
     lifts = found.assessment.gains.query(rows).cumulative_lift[:4]
@@ -52,9 +52,9 @@ def test_the_regressions_assessment_is_its(found):
 
 
 def test_the_other_learners_beat_its(found):
-    assert (figures(found).roc_auc[["tree", "neural", "boosting"]] > [0.85056, 0.87993, 0.915]).all()
+    assert (metrics(found).roc_auc[["tree", "neural", "boosting"]] > [0.85056, 0.87993, 0.915]).all()
 
 
 def test_boosting_reaches_095_on_a_70_30_split(public):
     source, split = {"path": public / "hmeq.csv", "target": "BAD"}, entry("partition", train=0.7, validation=0.3)
-    assert figures(outcome(None, source, split=split, learner=entry("model", "boosting"))).roc_auc.learner >= 0.95
+    assert metrics(outcome(None, source, split=split, learner=entry("model", "boosting"))).roc_auc.learner >= 0.95

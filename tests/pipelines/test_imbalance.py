@@ -8,7 +8,7 @@ from sklearn.model_selection import train_test_split
 
 from nodes.model.model import LEARNERS, MANY_TREES
 from pipelines.examples import FOLDER, make_poll
-from pipelines.execution.runner import outcome_of
+from pipelines.execution.runner import run_in_memory
 from tests.nodes.sample.test_samplers import EVERY, sized
 from tests.tables import loans
 
@@ -25,7 +25,7 @@ def source(tmp_path):
 
 
 def flow(seed=12345, **nodes):
-    return outcome_of({"seed": seed, "nodes": nodes}, jobs=1)
+    return run_in_memory({"seed": seed, "nodes": nodes}, jobs=1)
 
 
 def step(outcome, name):
@@ -51,7 +51,7 @@ def validation(outcome):
     ],
     ids=["none", "smote", "tomek", "smote_tomek"],
 )
-def test_the_published_resampling_table(source, sampler, expected, figures):
+def test_the_published_resampling_table(source, sampler, expected, metrics):
     x, y = make_classification(10_000, 2, n_redundant=0, n_clusters_per_class=1, weights=[0.9, 0.1], random_state=42)
     frame = pd.DataFrame(x, columns=["a", "b"]).assign(bad=y)
     train, rest = train_test_split(frame, stratify=y, test_size=0.3, random_state=42)
@@ -64,7 +64,7 @@ def test_the_published_resampling_table(source, sampler, expected, figures):
         compare={"type": "assess"},
     )
     assert counts(outcome, "balance") == expected
-    assert validation(outcome)[["precision", "recall", "f1"]].iloc[0].round(4).tolist() == figures
+    assert validation(outcome)[["precision", "recall", "f1"]].iloc[0].round(4).tolist() == metrics
 
 
 @pytest.mark.parametrize(
@@ -146,7 +146,7 @@ def test_rusboost_keeps_boosting_and_shows_its_rounds(source):
 
 
 def test_the_poll_example_finds_the_rate_of_its_population():
-    outcome, truth = outcome_of(FOLDER / "poll.yaml"), (make_poll.population()["approves"] == "yes").mean()
+    outcome, truth = run_in_memory(FOLDER / "poll.yaml"), (make_poll.population()["approves"] == "yes").mean()
     rates, margins = (step(outcome, "headline").tables[title] for title in ("Target rate", "Margins"))
     assert (abs(rates["estimate"] - truth) < rates["margin of error"]).tolist() == [False, True]
     assert np.allclose(margins["after"], margins["population"], rtol=0, atol=1e-6)

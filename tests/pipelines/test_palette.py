@@ -10,7 +10,7 @@ from sklearn import metrics
 
 from nodes.faults import Fault
 from pipelines import load_model, run
-from pipelines.execution.runner import outcome_of
+from pipelines.execution.runner import run_in_memory
 from pipelines.export import export
 from tests.tables import loans
 
@@ -65,7 +65,7 @@ def test_a_scorecards_points_add_up_to_its_score_and_twenty_double_the_odds(abov
     hmeq = pd.read_csv(public / "hmeq.csv")
     drawn = flow({"path": public / "hmeq.csv", "target": "BAD"}, split=SPLIT, **above, card=model("scorecard"))
     results = run(drawn, tmp_path, jobs=1)
-    card = next(step for step in outcome_of(drawn, 1).steps if step.id == "card").tables["Scorecard"]
+    card = next(step for step in run_in_memory(drawn, 1).steps if step.id == "card").tables["Scorecard"]
     labels = card.bin.str.replace(r"^\d+: ", "", regex=True)
     total = sum(
         in_bin(hmeq[row.input], label) * row.points for row, label in zip(card.itertuples(), labels, strict=True)
@@ -82,7 +82,9 @@ def test_a_scorecard_takes_synthetic_weights_of_evidence_to_their_nearest_group(
         "groups": {"type": "bin", "output": "woe"},
         "more": {"type": "oversample", "method": "smote"},
     }
-    outcome = outcome_of(flow({"frame": loans(1500), "target": "bad"}, **steps, card=model("scorecard", double=-20)), 1)
+    outcome = run_in_memory(
+        flow({"frame": loans(1500), "target": "bad"}, **steps, card=model("scorecard", double=-20)), 1
+    )
     card = next(step for step in outcome.steps if step.id == "card").tables["Scorecard"]
     assert card[card.input == "ratio"].query("rows > 0").sort_values("woe").points.is_monotonic_decreasing
 
@@ -110,14 +112,15 @@ def test_changing_validation_rows_changes_no_training_score(name):
         } | steps
     steps |= {"split": {"type": "partition", "method": "column", "column": "side"}, "learner": model("scorecard")}
     fits = [
-        outcome_of(flow({"frame": rows, "target": "bad"}, **steps), 1).entrants[0].fitted for rows in (frame, changed)
+        run_in_memory(flow({"frame": rows, "target": "bad"}, **steps), 1).candidates[0].fitted
+        for rows in (frame, changed)
     ]
     np.testing.assert_array_equal(*(fit.scores[fit.partition == 0] for fit in fits))
 
 
 def test_a_filter_with_stated_limits_alone_acts_in_a_flow():
     steps = {"split": SPLIT, "trim": {"type": "filter", "limits": {"ratio": {"max": 0}}}}
-    outcome = outcome_of(flow({"frame": loans(), "target": "bad"}, **steps), 1)
+    outcome = run_in_memory(flow({"frame": loans(), "target": "bad"}, **steps), 1)
     before, after = (step.counts.groupby("partition").rows.sum() for step in outcome.steps[-2:])
     assert after["train"] < 0.6 * before["train"] and after["validation"] == before["validation"]
 
@@ -129,8 +132,8 @@ def test_a_join_that_multiplies_rows_keeps_them_together_and_says_so(late):
     nodes = {"visits": {"type": "source", "frame": visits}, "split": SPLIT | {"from": "data" if late else "both"}}
     nodes["both"] = {"type": "join", "from": ["split" if late else "data", "visits"], "by": "person"}
     nodes["learner"] = model("tree") | {"from": "both" if late else "split"}
-    outcome = outcome_of(flow({"frame": people, "target": "bad"}, **nodes), 1)
-    sides = pd.Series(outcome.entrants[0].fitted.partition).groupby(outcome.table.row)
+    outcome = run_in_memory(flow({"frame": people, "target": "bad"}, **nodes), 1)
+    sides = pd.Series(outcome.candidates[0].fitted.partition).groupby(outcome.table.row)
     assert (sides.size() == 3).all() and (sides.nunique() == 1).all() and sides.first().nunique() == 2
     assert any("multiplies rows" in each.text and each.urgent for step in outcome.steps for each in step.notices)
 
@@ -138,8 +141,10 @@ def test_a_join_that_multiplies_rows_keeps_them_together_and_says_so(late):
 def test_a_record_in_two_appended_files_stays_on_one_side():
     frame = loans(400)
     nodes = {"again": {"type": "source", "frame": frame[:100]}, "all": {"type": "append", "from": ["data", "again"]}}
-    outcome = outcome_of(flow({"frame": frame, "target": "bad"}, **nodes, split=SPLIT, learner=model("regression")), 1)
-    sides = outcome.entrants[0].fitted.partition
+    outcome = run_in_memory(
+        flow({"frame": frame, "target": "bad"}, **nodes, split=SPLIT, learner=model("regression")), 1
+    )
+    sides = outcome.candidates[0].fitted.partition
     assert len(sides) == 500 and (sides[:100] == sides[400:]).all() and sides[:100].any()
 
 
@@ -190,4 +195,4 @@ def test_an_interval_target_runs_reports_and_scores(public, tmp_path):
 )
 def test_what_needs_classes_refuses_an_interval_target(nodes):
     with pytest.raises(Fault, match="interval"):
-        outcome_of(flow({"frame": loans(), "target": "ratio"}, split=SPLIT, **nodes), 1)
+        run_in_memory(flow({"frame": loans(), "target": "ratio"}, split=SPLIT, **nodes), 1)

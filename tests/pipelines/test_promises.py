@@ -13,7 +13,7 @@ from nodes.model import training
 from nodes.sample import held_back
 from nodes.table import Part
 from pipelines import run
-from tests.flows import entry, figures, flow, methods, outcome, sided, step
+from tests.flows import entry, flow, methods, metrics, outcome, sided, step
 from tests.tables import loans
 
 ORDERS = list(permutations(["impute", "transform", "oversample", "partition"]))
@@ -41,7 +41,7 @@ def disturbed(frame, seed=99):
 
 def assert_training_unmoved(frame, **nodes):
     first, second = (outcome(each, {"event": "1"}, **nodes) for each in (frame, disturbed(frame)))
-    for one, other in zip(first.entrants, second.entrants, strict=True):
+    for one, other in zip(first.candidates, second.candidates, strict=True):
         train, again = one.fitted.partition == Part.TRAIN, other.fitted.partition == Part.TRAIN
         np.testing.assert_allclose(one.fitted.scores[train], other.fitted.scores[again], rtol=1e-12, err_msg=one.name)
         assert one.fitted.decision == other.fitted.decision
@@ -57,15 +57,15 @@ def test_in_any_order_copies_stay_together_and_real_rows_are_assessed_once(order
     chosen = {"oversample": remedy, "partition": "sas" if as_sas else "stratified"}
     nodes = {name: entry(name, chosen.get(name), seed=seed) for name in order}
     found = outcome(frame, {"duplicates": "group"}, **nodes, learner=entry("model"))
-    fitted, table = found.entrants[0].fitted, found.table
+    fitted, table = found.candidates[0].fitted, found.table
     record = frame.drop(columns="bad").astype(str).fillna("").agg("|".join, axis=1)
     assert table.row.tolist() == list(range(1, len(frame) + 1))
     assert pd.Series(fitted.partition).groupby(record).nunique().max() == 1
     assert pd.Series(table.inner).groupby(record).nunique().max() == 1
     for number, side in [(1, "validation"), (2, "test")]:
-        there, told = fitted.partition == number, figures(found, side).iloc[0]
-        assert (told.rows, told.events) == (there.sum(), frame.bad[there].sum())
-        assert told.roc_auc == pytest.approx(roc_auc_score(frame.bad[there], fitted.scores[there]))
+        there, reported = fitted.partition == number, metrics(found, side).iloc[0]
+        assert (reported.rows, reported.events) == (there.sum(), frame.bad[there].sum())
+        assert reported.roc_auc == pytest.approx(roc_auc_score(frame.bad[there], fitted.scores[there]))
         assert step(found, "oversample").counts.query("partition == @side").rows.sum() == there.sum()
 
 
@@ -81,9 +81,9 @@ def test_in_any_order_nothing_learns_from_validation_or_test_rows(order, rows, s
 def test_every_sampler_with_every_learner_keeps_the_promises(sampler):
     frame = sided(loans(300))
     found = assert_training_unmoved(frame, balance=entry(*sampler), split=BY_COLUMN, learner=entry("model", **QUICK))
-    told, there = figures(found), frame[frame.side == "validation"]
-    assert len(told) == len(LEARNERS)
-    assert {*zip(told.rows, told.events, strict=True)} == {(len(there), there.bad.sum())}
+    reported, there = metrics(found), frame[frame.side == "validation"]
+    assert len(reported) == len(LEARNERS)
+    assert {*zip(reported.rows, reported.events, strict=True)} == {(len(there), there.bad.sum())}
 
 
 def test_tuning_stacking_selection_and_cutoffs_learn_from_training_rows_alone():
@@ -116,7 +116,7 @@ def test_under_cross_validation_a_fold_is_scored_by_fits_that_never_saw_it(monke
         "decide": entry("decision"),
     }
     changed = frame.mask(pd.Series(there), loans(450, seed=3), axis=0)
-    first, second = (outcome(each, **nodes).entrants for each in (frame, changed))
+    first, second = (outcome(each, **nodes).candidates for each in (frame, changed))
     for one, other in zip(first, second, strict=True):
         np.testing.assert_allclose(one.folds[0].scores[~there], other.folds[0].scores[~there], rtol=1e-12)
         assert one.folds[0].decision == other.folds[0].decision
@@ -135,7 +135,7 @@ def test_the_large_table_regime_keeps_the_promises(monkeypatch):
     assert found.record["fits"]["made"] == 8
     assert "held_back" in set(step(found, "balance[balance=smote]").counts.partition)  # the table that models saw
     assert all("Draw" in each.tables for each in found.steps if each.type == "model")
-    assert figures(found).mean_probability.between(0.03, 0.07).all()
+    assert metrics(found).mean_probability.between(0.03, 0.07).all()
 
 
 @pytest.mark.parametrize("remedy", ["random", "smote"])
@@ -144,7 +144,7 @@ def test_pure_noise_oversampled_before_the_partition_ranks_no_better_than_chance
     noise = pd.DataFrame(rng.normal(size=(6000, 5)), columns=list("abcde")).assign(bad=rng.random(6000) < 0.1)
     learners = entry("model", trees=30, vary={"method": ["forest", "boosting", "knn"]})
     found = outcome(noise, balance=entry("oversample", remedy), split=SPLIT, learner=learners)
-    assert figures(found).roc_auc.between(0.44, 0.56).all()
+    assert metrics(found).roc_auc.between(0.44, 0.56).all()
 
 
 @pytest.mark.parametrize(("file", "target"), [("hmeq.csv", "BAD"), ("bank-full.csv", "y")])
@@ -160,12 +160,12 @@ def test_probabilities_return_to_the_real_rate_while_recall_rises(public, file, 
         balance=entry("oversample"),
         sampled=entry("model", vary=four),
     )
-    told = figures(found)
-    assert (told.mean_probability / told.event_rate).between(0.85, 1.15).all()
+    reported = metrics(found)
+    assert (reported.mean_probability / reported.event_rate).between(0.85, 1.15).all()
     assert (
-        told.recall[["weighted[weighted=regression]", "sampled[sampled=regression]"]] > told.recall.plain + 0.15
+        reported.recall[["weighted[weighted=regression]", "sampled[sampled=regression]"]] > reported.recall.plain + 0.15
     ).all()
-    assert told.cutoff.plain == 0.5
+    assert reported.cutoff.plain == 0.5
 
 
 def test_a_file_oversampled_elsewhere_is_split_by_record_and_assessed_at_the_real_rate(public, tmp_path):
@@ -175,9 +175,9 @@ def test_a_file_oversampled_elsewhere_is_split_by_record_and_assessed_at_the_rea
     numbered = frame.reset_index(drop=True).assign(No=np.arange(1, len(frame) + 1))
     results = run(flow(numbered, {"target": "BAD"}, split=SPLIT, learner=entry("model", "boosting")), tmp_path, jobs=1)
     assert results.partition.partition.groupby(frame.index.to_numpy()).nunique().max() == 1
-    told = results.comparison.set_index("partition").loc["validation"]
-    assert told.events / told.rows == pytest.approx(0.2, abs=0.005)
-    assert told.mean_probability == pytest.approx(0.2, rel=0.15)
+    reported = results.comparison.set_index("partition").loc["validation"]
+    assert reported.events / reported.rows == pytest.approx(0.2, abs=0.005)
+    assert reported.mean_probability == pytest.approx(0.2, rel=0.15)
     assert any("oversampled before" in notice for notice in results.notices)
 
 

@@ -10,21 +10,21 @@ import numpy as np
 
 from nodes.base import State
 from nodes.faults import Fault, require
-from nodes.model.training import Learnt, Lesson
-from nodes.stats.design import linear_terms, matrix
+from nodes.model.training import LearnerFit, TrainingData
+from nodes.stats.design import linear_features, matrix
 from nodes.stats.links import log_odds
 
 WORDS = {"true": True, "false": False, "null": None}
 MOST_GROWTH = 4  # times the rows, when weights become copies
 
 
-def learn(lesson: Lesson) -> Learnt:
+def learn(data: TrainingData) -> LearnerFit:
     import sklearn
 
-    skops, train = require("skops.io", "estimators"), lesson.train
-    estimator = _built(lesson)
-    design = [term.standardised for term in linear_terms(train)] or [0.0]
-    rows, weights = _rows(lesson, estimator)
+    skops, train = require("skops.io", "estimators"), data.train
+    estimator = _built(data)
+    design = [feature.standardised for feature in linear_features(train)] or [0.0]
+    rows, weights = _rows(data, estimator)
     try:
         estimator.fit(matrix(design, train.frame)[rows], train.y[rows], **weights)
         saved = skops.dumps(estimator)
@@ -34,9 +34,9 @@ def learn(lesson: Lesson) -> Learnt:
         "kind": "estimator",
         "skops": np.frombuffer(saved, np.uint8),
         "scikit-learn": sklearn.__version__,
-        "levels": len(train.goal.levels),
+        "levels": len(train.target.levels),
     }
-    return Learnt(design, scorer)
+    return LearnerFit(design, scorer)
 
 
 def through_estimator(scorer: State, x: np.ndarray) -> np.ndarray:
@@ -70,11 +70,11 @@ def _opened(saved: bytes, version: str) -> Any:
         raise Fault(f"the estimator's own code cannot be imported here: {error}. Install it first.") from error
 
 
-def _built(lesson: Lesson) -> Any:
+def _built(data: TrainingData) -> Any:
     """A fresh estimator with the stated parameters, and with the flow's seed wherever it has none."""
     from sklearn.base import clone, is_classifier, is_regressor
 
-    given, parameters = lesson.options.estimator, _literal(lesson.options.parameters)
+    given, parameters = data.options.estimator, _literal(data.options.parameters)
     try:
         given = resolve_name(given) if isinstance(given, str) else given
         estimator = given(**parameters) if isinstance(given, type) else clone(given).set_params(**parameters)
@@ -87,10 +87,10 @@ def _built(lesson: Lesson) -> Any:
             "its arguments in `parameters`.",
             "estimator",
         ) from error
-    kind, suits = ("regressor", is_regressor) if lesson.link == "identity" else ("classifier", is_classifier)
+    kind, suits = ("regressor", is_regressor) if data.link == "identity" else ("classifier", is_classifier)
     if not suits(estimator):
         raise Fault(f"this target needs a {kind}, and {type(estimator).__name__} is not one.", "estimator")
-    return estimator.set_params(**dict.fromkeys(unseeded, lesson.context.seed))
+    return estimator.set_params(**dict.fromkeys(unseeded, data.context.seed))
 
 
 def _literal(value: Any) -> Any:
@@ -106,20 +106,20 @@ def _literal(value: Any) -> Any:
     return WORDS.get(value, value)
 
 
-def _rows(lesson: Lesson, estimator: Any) -> tuple[np.ndarray, State]:
+def _rows(data: TrainingData, estimator: Any) -> tuple[np.ndarray, State]:
     """The rows to fit on, with copies written out, and the argument that carries their weights."""
     from sklearn.utils.validation import has_fit_parameter
 
-    frequency = lesson.train.frequency
-    each, rows = lesson.weight / frequency, np.repeat(np.arange(len(frequency)), frequency)
+    frequency = data.train.frequency
+    each, rows = data.weight / frequency, np.repeat(np.arange(len(frequency)), frequency)
     if np.allclose(each, each[0], rtol=1e-9, atol=0):
         return rows, {}
     if has_fit_parameter(estimator, "sample_weight"):
         return rows, {"sample_weight": each[rows]}
     # Evenly spaced draws give each row its due to within one copy, and the lightest one copy if there is room.
-    rng, reach = np.random.default_rng(lesson.context.seed), np.cumsum(lesson.weight)
+    rng, reach = np.random.default_rng(data.context.seed), np.cumsum(data.weight)
     count = round(min(reach[-1] / each[each > 0].min(), MOST_GROWTH * len(rows)))
-    lesson.context.notice(
+    data.context.notice(
         f"{type(estimator).__name__} takes no weights, so its {len(rows):,} rows were resampled to {count:,}, "
         "each in proportion to its weight."
     )

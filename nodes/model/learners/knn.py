@@ -3,8 +3,8 @@
 import numpy as np
 
 from nodes.base import State
-from nodes.model.training import Learnt, Lesson
-from nodes.stats.design import linear_terms, matrix
+from nodes.model.training import LearnerFit, TrainingData
+from nodes.stats.design import linear_features, matrix
 
 
 def through_neighbours(scorer: State, x: np.ndarray) -> np.ndarray:
@@ -20,12 +20,12 @@ def through_neighbours(scorer: State, x: np.ndarray) -> np.ndarray:
     return total / (votes.sum(axis=1, keepdims=True) + 1 / 2)
 
 
-def learn(lesson: Lesson) -> Learnt:
-    options, rng, train = lesson.options, np.random.default_rng(lesson.context.seed), lesson.train
-    design = [term.standardised for term in linear_terms(train)] or [0.0]
+def learn(data: TrainingData) -> LearnerFit:
+    options, rng, train = data.options, np.random.default_rng(data.context.seed), data.train
+    design = [feature.standardised for feature in linear_features(train)] or [0.0]
     rows = np.sort(rng.permutation(len(train))[: options.most_rows])
     if len(rows) < len(train):
-        lesson.context.notice(
+        data.context.notice(
             f"Neighbours are sought among {len(rows):,} of the {len(train):,} training rows, drawn at random, since "
             "each scored row is compared with them all. `most_rows` changes that."
         )
@@ -35,9 +35,9 @@ def learn(lesson: Lesson) -> Learnt:
         "kind": "neighbours",
         "k": options.k,
         "points": points,
-        "answers": lesson.answers[rows],
+        "answers": data.answers[rows],
         "copies": train.frequency[rows],
-        "weight": (lesson.weight / train.frequency)[rows],
-        "mean": lesson.mean,
+        "weight": (data.weight / train.frequency)[rows],
+        "mean": data.mean,
     }
-    return Learnt(design, scorer, more={"odds": lesson.link != "identity"})
+    return LearnerFit(design, scorer, more={"odds": data.link != "identity"})

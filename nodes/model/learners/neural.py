@@ -4,9 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from nodes.model.training import Learnt, Lesson, Patience, class_shares
-from nodes.stats.design import linear_terms, standardised, unstandardised
-from nodes.stats.links import linked, log_odds
+from nodes.model.training import EarlyStopping, LearnerFit, TrainingData, class_shares
+from nodes.stats.design import linear_features, standardised, unstandardised
+from nodes.stats.links import inverse_link, log_odds
 
 MOST_PASSES, UNWATCHED_PASSES, PATIENCE = 100, 20, 4
 RATE, DECAY = 0.02, 3.0  # the decay is divided by the number of records
@@ -39,54 +39,52 @@ def _backward(layers: Layers, values: list[np.ndarray], error: np.ndarray, gradi
             error *= 1 - values[depth] ** 2
 
 
-def _chances(lesson: Lesson) -> np.ndarray:
+def _chances(data: TrainingData) -> np.ndarray:
     """How often each row is drawn. A rare class is drawn more often and counted less, which only quiets the noise."""
-    if lesson.link == "identity":
-        return lesson.weight / lesson.weight.sum()
-    y = lesson.train.y
-    chances = lesson.weight / np.sqrt(class_shares(lesson.train.goal, y, lesson.weight)[y].clip(1e-12))
+    if data.link == "identity":
+        return data.weight / data.weight.sum()
+    y = data.train.y
+    chances = data.weight / np.sqrt(class_shares(data.train.target, y, data.weight)[y].clip(1e-12))
     return chances / chances.sum()
 
 
-def learn(lesson: Lesson) -> Learnt:
-    options, rng, records = lesson.options, np.random.default_rng(lesson.context.seed), int(lesson.train.real.sum())
-    lesson = lesson.thinned()
-    terms = linear_terms(lesson.train)
-    x = np.ascontiguousarray(standardised(terms, lesson.train, np.float32)[:, 1:])
-    held = None if lesson.held is None else standardised(terms, lesson.held, np.float32)[:, 1:]
-    centre, spread = (lesson.mean, lesson.answers.std() or 1.0) if lesson.link == "identity" else (0.0, 1.0)
-    y = ((lesson.answers - centre) / spread).astype(np.float32)
+def learn(data: TrainingData) -> LearnerFit:
+    options, rng, records = data.options, np.random.default_rng(data.context.seed), int(data.train.real.sum())
+    data = data.thinned()
+    features = linear_features(data.train)
+    x = np.ascontiguousarray(standardised(features, data.train, np.float32)[:, 1:])
+    held = None if data.held is None else standardised(features, data.held, np.float32)[:, 1:]
+    centre, spread = (data.mean, data.answers.std() or 1.0) if data.link == "identity" else (0.0, 1.0)
+    y = ((data.answers - centre) / spread).astype(np.float32)
 
-    widths = [len(terms), *np.atleast_1d(options.hidden).tolist(), y.shape[1]]
+    widths = [len(features), *np.atleast_1d(options.hidden).tolist(), y.shape[1]]
     flat, gradient, first, second = np.zeros((4, sum((a + 1) * b for a, b in pairwise(widths))), np.float32)
     layers, gradients = _layers(flat, widths), _layers(gradient, widths)
     shrinking = np.zeros_like(flat)
     for (weights, biases), (marks, _) in zip(layers, _layers(shrinking, widths), strict=True):
         weights[:] = rng.normal(0, 0.7 / np.sqrt(max(len(weights), 1)), weights.shape)
         biases[:], marks[:] = rng.normal(0, 0.5, len(biases)), 1
-    layers[-1][1][:] = 0 if lesson.link == "identity" else log_odds(lesson.mean[None])[0]
+    layers[-1][1][:] = 0 if data.link == "identity" else log_odds(data.mean[None])[0]
 
     batch, steps = int(np.clip(records // 16, 32, LARGEST_BATCH)), int(np.clip(records // 3000, 24, MOST_STEPS))
     rate = options.learning_rate or RATE
     shrinking *= options.decay if options.decay is not None else DECAY / records
-    chances = _chances(lesson)
+    chances = _chances(data)
     reach, counts = (
         np.cumsum(chances),
-        (lesson.weight / lesson.weight.sum() / chances.clip(1e-300) / batch).astype(np.float32),
+        (data.weight / data.weight.sum() / chances.clip(1e-300) / batch).astype(np.float32),
     )
 
     watched = held is not None and not options.passes
-    passes = options.passes or (
-        MOST_PASSES if watched else round(1.2 * lesson.size) if lesson.size else UNWATCHED_PASSES
-    )
+    passes = options.passes or (MOST_PASSES if watched else round(1.2 * data.size) if data.size else UNWATCHED_PASSES)
     # The running mean of the weights is what is judged and kept: it is steadier than the weights at any one step.
-    mean, patience, taken = flat.copy(), Patience(PATIENCE), 0
+    mean, stopping, taken = flat.copy(), EarlyStopping(PATIENCE), 0
     best = mean
     for done in range(1, passes + 1):
         drawn = np.searchsorted(reach, (np.arange(batch * steps) + rng.random()) / (batch * steps) * reach[-1])
         for rows in rng.permutation(drawn).reshape(steps, batch):
             values = _forward(layers, x.take(rows, axis=0))
-            error = (linked(values[-1], lesson.link) - y.take(rows, axis=0)) * counts.take(rows)[:, None]
+            error = (inverse_link(values[-1], data.link) - y.take(rows, axis=0)) * counts.take(rows)[:, None]
             _backward(layers, values, error, gradients)
             gradient += shrinking * flat
             taken += 1
@@ -94,17 +92,17 @@ def learn(lesson: Lesson) -> Learnt:
             second += max(0.01, 1 / taken) * (gradient * gradient - second)
             flat -= rate * first / (np.sqrt(second) + 1e-8)
             mean += (flat - mean) * max(0.7 / steps, 4 / (taken + 3))
-        lesson.context.progress(done / (done + 15))
+        data.context.progress(done / (done + 15))
         if watched and held is not None:
-            if patience.improved(done, lesson.loss(_forward(_layers(mean, widths), held)[-1] * spread + centre)):
+            if stopping.improved(done, data.loss(_forward(_layers(mean, widths), held)[-1] * spread + centre)):
                 best = mean.copy()
-            elif patience.spent(done):
+            elif stopping.spent(done):
                 break
 
     kept = _layers(best.astype(float), widths)
-    kept[0] = unstandardised(terms, np.vstack(kept[0][::-1]))
+    kept[0] = unstandardised(features, np.vstack(kept[0][::-1]))
     kept[-1] = kept[-1][0] * spread, kept[-1][1] * spread + centre
     scorer = {"kind": "layers", "weights": [each[0] for each in kept], "biases": [each[1] for each in kept]}
-    size = patience.best if watched else passes
-    lesson.context.show("Fit", [{"hidden_units": " + ".join(map(str, widths[1:-1])), "passes_kept": size}])
-    return Learnt([term.expression for term in terms], scorer, size)
+    size = stopping.best if watched else passes
+    data.context.show("Fit", [{"hidden_units": " + ".join(map(str, widths[1:-1])), "passes_kept": size}])
+    return LearnerFit([feature.expression for feature in features], scorer, size)

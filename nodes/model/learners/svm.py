@@ -3,8 +3,8 @@
 import numpy as np
 
 from nodes.base import State
-from nodes.model.training import Learnt, Lesson
-from nodes.stats.design import linear_terms, matrix
+from nodes.model.training import LearnerFit, TrainingData
+from nodes.stats.design import linear_features, matrix
 from nodes.stats.newton import Problem, hinge, squares
 
 LANDMARKS, BLOCK = 300, 2048
@@ -22,10 +22,10 @@ def through_kernel(scorer: State, x: np.ndarray) -> np.ndarray:
     return np.concatenate([block @ scorer["weights"] for block in blocks]) + scorer["biases"]
 
 
-def learn(lesson: Lesson) -> Learnt:
-    options, rng = lesson.options, np.random.default_rng(lesson.context.seed)
-    design = [term.standardised for term in linear_terms(lesson.train)]
-    x = matrix(design, lesson.train.frame, np.float32)
+def learn(data: TrainingData) -> LearnerFit:
+    options, rng = data.options, np.random.default_rng(data.context.seed)
+    design = [feature.standardised for feature in linear_features(data.train)]
+    x = matrix(design, data.train.frame, np.float32)
     landmarks = x[rng.permutation(len(x))[:LANDMARKS]].astype(float)
     gamma = options.gamma or 1 / max(float(x.var(axis=0).sum()), 1e-9)
     # Nystrom's map: in these coordinates a ridge penalty is the machine's own.
@@ -36,10 +36,8 @@ def learn(lesson: Lesson) -> Learnt:
         features[start : start + BLOCK, 1:] = _likeness(x[start : start + BLOCK], landmarks, gamma) @ whitening
 
     ridge = np.append(1e-6, np.full(whitening.shape[1], 1 / options.c))
-    family = squares if lesson.link == "identity" else hinge
-    beta = np.vstack(
-        [Problem(features, y[:, None], lesson.weight, family).solve(ridge).beta for y in lesson.answers.T]
-    ).T
+    family = squares if data.link == "identity" else hinge
+    beta = np.vstack([Problem(features, y[:, None], data.weight, family).solve(ridge).beta for y in data.answers.T]).T
     scorer = {
         "kind": "kernel",
         "landmarks": landmarks,
@@ -47,4 +45,4 @@ def learn(lesson: Lesson) -> Learnt:
         "weights": whitening @ beta[1:],
         "biases": beta[0],
     }
-    return Learnt(design, scorer)
+    return LearnerFit(design, scorer)

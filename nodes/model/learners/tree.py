@@ -6,7 +6,7 @@ import numpy as np
 from nodes.base import State
 from nodes.model.growing import single_tree, tree_inputs, trees_of
 from nodes.model.predictor import scores_of
-from nodes.model.training import Learnt, Lesson
+from nodes.model.training import LearnerFit, TrainingData
 from nodes.model.tree_rules import rules
 from nodes.stats.design import matrix
 from nodes.stats.links import log_odds
@@ -17,19 +17,19 @@ PRICES = np.linspace(-2, -11, 28)  # logs of the share of the root's impurity th
 ROOT = np.array([0])
 
 
-def learn(lesson: Lesson) -> Learnt:
-    options = lesson.options
-    drawn = lesson.thinned()
-    terms, x = tree_inputs(drawn)
-    design, odds = [term.expression for term in terms], lesson.link != "identity"
+def learn(data: TrainingData) -> LearnerFit:
+    options = data.options
+    drawn = data.thinned()
+    features, x = tree_inputs(drawn)
+    design, odds = [feature.expression for feature in features], data.link != "identity"
     tree = _grow(drawn, x, options.depth or DEPTH, options.leaf_size or LEAF_SIZE)
-    x = x if drawn is lesson else matrix(design, lesson.train.frame, np.float32)
+    x = x if drawn is data else matrix(design, data.train.frame, np.float32)
     depths, leaf = generations(tree, ROOT), leaves_reached(tree, ROOT, x)[0]
 
     sums = np.column_stack(
         [
             np.bincount(leaf, each, len(tree["left"]))
-            for each in (lesson.train.frequency, lesson.weight, *(lesson.weight * lesson.answers.T))
+            for each in (data.train.frequency, data.weight, *(data.weight * data.answers.T))
         ]
     )
     for nodes in reversed(depths):
@@ -41,13 +41,13 @@ def learn(lesson: Lesson) -> Learnt:
         for child in (tree["left"][nodes], tree["right"][nodes]):
             values[child] = (totals[child] + values[nodes]) / (mass[child] + 1)
 
-    impurity = (lesson.weight @ (lesson.answers - lesson.mean) ** 2).sum()
-    explained = (mass * (means - lesson.mean) ** 2).sum(axis=1) / max(impurity, 1e-300)
-    size = lesson.size if options.prune else None
-    if options.prune and lesson.held is not None:
-        reached = leaves_reached(tree, ROOT, matrix(design, lesson.held.frame))[0]
+    impurity = (data.weight @ (data.answers - data.mean) ** 2).sum()
+    explained = (mass * (means - data.mean) ** 2).sum(axis=1) / max(impurity, 1e-300)
+    size = data.size if options.prune else None
+    if options.prune and data.held is not None:
+        reached = leaves_reached(tree, ROOT, matrix(design, data.held.frame))[0]
         margins = log_odds(values) if odds else values
-        size = PRICES[lesson.simplest(margins[_stops(tree, depths, explained, price)[reached]] for price in PRICES)]
+        size = PRICES[data.simplest(margins[_stops(tree, depths, explained, price)[reached]] for price in PRICES)]
     stops = _stops(tree, depths, explained, -np.inf if size is None else size)
     kept = np.flatnonzero(stops == np.arange(len(stops)))
     tree = {name: tree[name][kept] for name in PER_NODE}
@@ -56,22 +56,22 @@ def learn(lesson: Lesson) -> Learnt:
 
     def describe(predictor: State) -> None:
         scores = scores_of(predictor, log_odds(values[kept]) if odds else values[kept])
-        lesson.context.show("Tree", rules(tree, terms, rows[kept], scores, drawn.train))
+        data.context.show("Tree", rules(tree, features, rows[kept], scores, drawn.train))
 
-    scorer = joined([tree | {"value": value} for value in values[kept].T], len(lesson.mean))
-    return Learnt(design, scorer, size, {"odds": odds}, describe)
+    scorer = joined([tree | {"value": value} for value in values[kept].T], len(data.mean))
+    return LearnerFit(design, scorer, size, {"odds": odds}, describe)
 
 
-def _grow(lesson: Lesson, x: np.ndarray, depth: int, leaf_size: int) -> State:
-    leaves = lesson.options.leaves or min(2**depth, MOST_LEAVES)
-    if lesson.link == "softmax":  # LightGBM would grow a tree for each level
+def _grow(data: TrainingData, x: np.ndarray, depth: int, leaf_size: int) -> State:
+    leaves = data.options.leaves or min(2**depth, MOST_LEAVES)
+    if data.link == "softmax":  # LightGBM would grow a tree for each level
         return grow_cart(
-            x, lesson.answers, lesson.weight, max_depth=depth, min_samples_leaf=leaf_size, max_leaf_nodes=leaves
+            x, data.answers, data.weight, max_depth=depth, min_samples_leaf=leaf_size, max_leaf_nodes=leaves
         )
-    params = single_tree(lesson, depth, leaves, leaf_size)
-    answer = lesson.answers[:, 0] - lesson.mean
+    params = single_tree(data, depth, leaves, leaf_size)
+    answer = data.answers[:, 0] - data.mean
     booster = lightgbm.Booster(
-        params, lightgbm.Dataset(x, answer / (answer.std() or 1), weight=lesson.weight, params=params)
+        params, lightgbm.Dataset(x, answer / (answer.std() or 1), weight=data.weight, params=params)
     )
     booster.update()
     return trees_of(booster)[0]

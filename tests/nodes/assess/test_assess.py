@@ -10,7 +10,7 @@ from nodes.assess.assessment import LEADING
 from nodes.context import Context
 from nodes.faults import Fault
 from nodes.table import Column, Part
-from tests.entrants import compare, entrant, fitted, logistic, risks, rows_of
+from tests.candidates import candidate, compare, fitted, logistic, risks, rows_of
 
 Y, MARGIN = risks(1500)
 PART = np.arange(1500) % 3
@@ -69,7 +69,7 @@ def test_a_model_that_flags_nothing_is_named():
 
 def test_models_on_different_partitions_are_refused():
     with pytest.raises(Fault, match="m0 and other differ"):
-        compare(TABLE, GOOD, entrant("other", fitted(rows_of(Y, PART[::-1]), GOOD)))
+        compare(TABLE, GOOD, candidate("other", fitted(rows_of(Y, PART[::-1]), GOOD)))
 
 
 def test_scores_that_are_not_numbers_are_refused():
@@ -79,7 +79,7 @@ def test_scores_that_are_not_numbers_are_refused():
 
 def test_models_with_different_weights_are_assessed_with_one_set():
     context, weight = Context(), np.exp(NOISE)
-    found = compare(TABLE, GOOD, entrant("raked", replace(fitted(TABLE, GOOD), weight=weight)), context=context)
+    found = compare(TABLE, GOOD, candidate("raked", replace(fitted(TABLE, GOOD), weight=weight)), context=context)
     expected = roc_auc_score(Y[PART == 1], GOOD[PART == 1], sample_weight=weight[PART == 1])
     assert found.comparison["roc_auc"][[1, 4]].tolist() == approx([expected] * 2)
     assert "those of raked" in said(context)
@@ -100,7 +100,7 @@ def test_segments_refuse_ids_and_columns_of_many_values():
     with pytest.raises(Fault, match="1,500 values"):
         compare(TABLE, GOOD, segments=["x"])
     with pytest.raises(Fault, match="identifies records"):
-        compare(TABLE.but(columns=TABLE.columns | {"region": Column("id")}), GOOD, segments=["region"])
+        compare(TABLE.replace(columns=TABLE.columns | {"region": Column("id")}), GOOD, segments=["region"])
 
 
 def cross_validated(*repeats):
@@ -111,7 +111,7 @@ def cross_validated(*repeats):
         for fold in range(3)
     ]
     table = rows_of(Y, Part.TRAIN)
-    return compare(table, entrant("m", fitted(table, Y), folds=folds)).comparison.set_index("partition")
+    return compare(table, candidate("m", fitted(table, Y), folds=folds)).comparison.set_index("partition")
 
 
 def test_folds_pool_their_unseen_rows_each_at_its_own_cutoff():

@@ -12,7 +12,7 @@ from nodes.context import Context
 from nodes.faults import Fault
 from nodes.model.rule import decide
 from nodes.table import Part
-from tests.entrants import compare, entrant, fitted, logistic, risks, rows_of
+from tests.candidates import candidate, compare, fitted, logistic, risks, rows_of
 
 Y, MARGIN = risks(2000)
 RNG = np.random.default_rng(1)
@@ -36,7 +36,7 @@ def validation_mean(values):
 
 
 def test_costs_set_the_cutoff_price_every_model_and_pick_the_champion():
-    found = compare(TABLE, P, entrant("decided", decided(costs=COSTS)))
+    found = compare(TABLE, P, candidate("decided", decided(costs=COSTS)))
     rows = found.comparison[found.comparison["partition"] == "validation"]
     expected = [validation_mean(np.where(cutoff <= P, 1 - Y, 5 * Y)) for cutoff in (0.5, 1 / 6)]
     assert rows["cutoff"].tolist() == approx([0.5, 1 / 6])
@@ -47,13 +47,13 @@ def test_costs_set_the_cutoff_price_every_model_and_pick_the_champion():
 
 
 def test_a_cutoff_beside_costs_decides_and_they_price_it():
-    found = compare(TABLE, entrant("m", decided(costs=COSTS, cutoff=0.4))).comparison
+    found = compare(TABLE, candidate("m", decided(costs=COSTS, cutoff=0.4))).comparison
     assert found["cost"][1] == approx(validation_mean(np.where(P >= 0.4, 1 - Y, 5 * Y)))
 
 
 def test_models_with_different_costs_are_not_ranked_by_cost():
     context, dearer = Context(), decided(costs=COSTS | {"false_negative": 9})
-    found = compare(TABLE, entrant("a", decided(costs=COSTS)), entrant("b", dearer), context=context)
+    found = compare(TABLE, candidate("a", decided(costs=COSTS)), candidate("b", dearer), context=context)
     assert found.select == "roc_auc"
     assert "different costs" in context.notices[0].text
 
@@ -64,7 +64,7 @@ def test_costs_from_a_column_decide_row_by_row():
     flagged = P * missed > (1 - P) * 2
     assert (model.decision["cutoff"], model.needs) == (None, {"loan": "number"})
     assert (decide(model.decision, P, TABLE.raw).predicted == flagged).all()
-    row = compare(TABLE, entrant("m", model)).comparison.iloc[1]
+    row = compare(TABLE, candidate("m", model)).comparison.iloc[1]
     assert row["cost"] == approx(validation_mean(np.where(flagged, 2 * (1 - Y), missed * Y)))
     assert np.isnan(row["cutoff"])
 
@@ -95,7 +95,7 @@ def test_a_profit_matrix_takes_the_best_named_decision():
     model = decided(profit={name: {"yes": yes, "no": no} for name, (no, yes) in amounts.items()})
     matrix = np.array(list(amounts.values()))
     best = (np.column_stack([1 - P, P]) @ matrix.T).argmax(axis=1)
-    found = compare(TABLE, entrant("m", model))
+    found = compare(TABLE, candidate("m", model))
     taken = found.decisions[found.decisions["partition"] == "validation"]
     assert model.decision["cutoff"] == approx(3 / 48)
     assert found.comparison["profit"][1] == approx(validation_mean(matrix[best, Y]))
@@ -110,7 +110,7 @@ def test_a_multiclass_profit_matrix(names):
     p, y, matrix = rng.dirichlet([3, 2, 1], 300), rng.integers(0, 3, 300), np.diag([1, 2, 9]) - 1
     table, best = rows_of(y, np.arange(300) % 2, levels="abc"), (p @ matrix.T).argmax(axis=1)
     profit = {name: dict(zip("abc", row, strict=True)) for name, row in zip(names, matrix.tolist(), strict=True)}
-    row = compare(table, entrant("m", decided(table, p, profit=profit))).comparison.iloc[1]
+    row = compare(table, candidate("m", decided(table, p, profit=profit))).comparison.iloc[1]
     assert row["profit"] == approx(matrix[best, y][1::2].mean())
     assert row["accuracy"] == approx(np.mean((y == (best if names == "abc" else p.argmax(axis=1)))[1::2]))
 
@@ -146,9 +146,9 @@ def test_a_wanted_precision_is_that_of_the_population():
 
 @pytest.mark.parametrize("rule", ["f1", "ks", {"recall": 0.8}, {"precision": 0.5}, {"top": 0.2}])
 def test_a_cutoff_reads_held_back_scores_and_nothing_else(rule):
-    table = TABLE.but(y=np.where(TRAIN, Y, 1 - Y), weight=np.where(TRAIN, WEIGHT, 9))
+    table = TABLE.replace(y=np.where(TRAIN, Y, 1 - Y), weight=np.where(TRAIN, WEIGHT, 9))
     model = replace(fitted(table, P), scores=1 - P)
-    assert Decision(cutoff=rule).needs_held
+    assert Decision(cutoff=rule).needs_held_back
     assert Decision(cutoff=rule).run(Context(), model, table).decision["cutoff"] == cutoff_of(rule)
 
 

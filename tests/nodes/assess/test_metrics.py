@@ -12,7 +12,7 @@ from pytest import approx
 from scipy import stats
 from sklearn import metrics
 
-from tests.entrants import compare, entrant, fitted, logistic, risks, rows_of
+from tests.candidates import candidate, compare, fitted, logistic, risks, rows_of
 
 SEEDS = range(6)
 
@@ -174,7 +174,7 @@ def test_the_unit_of_the_weights_changes_no_figure(scale):
 def test_every_point_of_the_curve_is_a_true_confusion_matrix():
     y, p, w = tied(2)
     table = rows_of(y, weight=w)
-    found = compare(table, entrant("m", fitted(table, p, cutoff=0.3)))
+    found = compare(table, candidate("m", fitted(table, p, cutoff=0.3)))
     flagged = p >= found.curves["cutoff"].to_numpy()[:, None]
     expected = {"tp": flagged @ (w * y), "fp": flagged @ (w * (1 - y)), "fn": ~flagged @ (w * y)}
     for name, values in expected.items():

@@ -8,12 +8,12 @@ from scipy import stats
 from nodes.context import Context
 from nodes.stats.cases import Cases
 from nodes.table import Target
-from tests.entrants import compare, entrant, fitted, logistic, risks, rows_of
+from tests.candidates import candidate, compare, fitted, logistic, risks, rows_of
 
 
 def remedied(table, plain, *others, cutoff=0.5, **options):
-    models = [entrant(f"remedy{index}", fitted(table, each, cutoff), "plain") for index, each in enumerate(others)]
-    return compare(table, entrant("plain", fitted(table, plain)), *models, **options)
+    models = [candidate(f"remedy{index}", fitted(table, each, cutoff), "plain") for index, each in enumerate(others)]
+    return compare(table, candidate("plain", fitted(table, plain)), *models, **options)
 
 
 @pytest.mark.parametrize(("records", "rate", "most_copies"), [(500, 0.2, 1), (600, 0.05, 1), (300, 0.2, 6)])

@@ -152,6 +152,6 @@ def test_a_rare_level_is_never_named():
 @pytest.mark.parametrize("rows", [1, 2, 3, 5])
 def test_tiny_tables_and_empty_columns_are_described(rows):
     table = table_of(loans().assign(empty=np.nan, same=1.5)).take(np.arange(rows))
-    for each in (table, table.but(target=None)):
+    for each in (table, table.replace(declared_target=None)):
         shown = explored(each).tables["Interval columns"].set_index("column")
         assert (shown.loc["empty", "missing"], shown.loc["same", "mean"]) == (rows, 1.5)

@@ -38,7 +38,7 @@ def test_probabilities_margins_and_bare_labels_all_become_true_probabilities(est
 @pytest.mark.parametrize("takes_weights", [True, False])
 def test_weights_and_copies_are_never_ignored(takes_weights):
     table, context = table_of(loans()), Context()
-    table = table.but(frequency=np.where(table.y == 1, 2, 1))
+    table = table.replace(frequency=np.where(table.y == 1, 2, 1))
     estimator = DummyClassifier() if takes_weights else make_pipeline(DummyClassifier())
     fitted = fit(estimator, table, context, class_weight={"1": 3.3})
     odds = np.exp(outputs_of(fitted.predictor, table.frame))

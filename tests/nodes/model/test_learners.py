@@ -16,7 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 from nodes.model.calibration import calibrate
 from nodes.model.growing import trees_of
 from nodes.stats.trees import joined, through_trees
-from tests.flows import entry, figures, outcome, sided, step
+from tests.flows import entry, metrics, outcome, sided, step
 from tests.tables import loans
 
 BY_COLUMN = entry("partition", "column")
@@ -45,7 +45,7 @@ def test_each_learner_ranks_about_as_well_as_scikit_learns(method):
     x, y, peer = frame[list("abcd")], frame.bad, PEERS[method]
     peer.fit(x[:2000], y[:2000])
     theirs = peer.decision_function(x[2000:]) if method == "svm" else peer.predict_proba(x[2000:])[:, 1]
-    ours = figures(outcome(frame, split=BY_COLUMN, learner=entry("model", method))).roc_auc.item()
+    ours = metrics(outcome(frame, split=BY_COLUMN, learner=entry("model", method))).roc_auc.item()
     assert ours > max(roc_auc_score(y[2000:], theirs) - 0.02, 0.7)
 
 
@@ -82,10 +82,10 @@ def test_calibration_is_a_logistic_regression_whose_slope_stays_positive():
 def test_ensembles_average_their_members_or_follow_the_better_one():
     members, both = {"method": ["regression", "neural"]}, {"method": ["average", "stack", "vote"]}
     found = outcome(curved(), split=BY_COLUMN, each=entry("model", vary=members), both=entry("ensemble", vary=both))
-    linear, network, average, _, vote = (entrant.fitted.scores for entrant in found.entrants)
+    linear, network, average, _, vote = (candidate.fitted.scores for candidate in found.candidates)
     np.testing.assert_allclose(average, (linear + network) / 2)
     assert len(np.unique(vote.round(9))) <= 3
-    auc = figures(found).roc_auc.to_numpy()
+    auc = metrics(found).roc_auc.to_numpy()
     assert auc[3] == pytest.approx(auc[1], abs=0.005)
     assert auc[3] > auc[0] + 0.2
 
@@ -98,5 +98,5 @@ def test_tuning_finds_the_depth_that_an_interaction_needs():
 
 def test_neighbours_give_the_real_rate_though_rare_rows_are_seldom_near(public):
     source = {"path": public / "hmeq.csv", "target": "BAD"}
-    told = figures(outcome(None, source, split=entry("partition"), learner=entry("model", "knn")))
-    assert told.mean_probability.item() == pytest.approx(told.event_rate.item(), rel=0.15)
+    reported = metrics(outcome(None, source, split=entry("partition"), learner=entry("model", "knn")))
+    assert reported.mean_probability.item() == pytest.approx(reported.event_rate.item(), rel=0.15)

@@ -53,7 +53,7 @@ def test_copies_fit_as_real_copies_with_errors_clustered_by_record():
     rows = np.repeat(FRAME.index, copies)
     clustered = {"cov_type": "cluster", "cov_kwds": {"groups": rows, "use_correction": False}}
     theirs = sm.Logit(FRAME.bad[rows].to_numpy(), X.loc[rows].to_numpy()).fit(disp=0, **clustered)
-    assert_same(fitted(table_of(FRAME).but(frequency=copies))[1], theirs)
+    assert_same(fitted(table_of(FRAME).replace(frequency=copies))[1], theirs)
 
 
 def test_errors_are_withheld_after_smote():

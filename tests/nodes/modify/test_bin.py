@@ -72,7 +72,7 @@ def test_monotone_flattens_a_u_shape():
 def test_a_weight_counts_as_that_many_rows():
     weight = np.random.default_rng(0).integers(1, 4, len(TABLE))
     node = Bin(method="quantile", output="woe")
-    weighted = fit_apply(node, TABLE.but(weight=weight.astype(float)), Context())
+    weighted = fit_apply(node, TABLE.replace(weight=weight.astype(float)), Context())
     repeated = node.apply(node.fit(TABLE.take(np.repeat(np.arange(len(TABLE)), weight)), Context()), TABLE)
     np.testing.assert_allclose(weighted["ratio"], repeated["ratio"])
 

@@ -15,7 +15,7 @@ from tests.tables import loans, table_of
 FRAME = loans(3000)
 
 
-def figures(node, frame):
+def metrics(node, frame):
     context = Context()
     fit_apply(node, table_of(frame), context)
     return context.tables["Input selection"].set_index("input")
@@ -33,7 +33,7 @@ def test_each_method_keeps_the_inputs_that_drive_the_target(options):
 
 def test_r2_is_that_of_least_squares_and_a_copy_adds_nothing():
     frame = FRAME.dropna().assign(copy=lambda frame: 2 * frame.ratio)
-    shown = figures(Select(), frame)
+    shown = metrics(Select(), frame)
     kept = shown[shown.kept]
     x = pd.get_dummies(frame[kept.index], drop_first=True)
     assert kept.r2_added.sum() == pytest.approx(LinearRegression().fit(x, frame.bad).score(x, frame.bad))
@@ -42,7 +42,7 @@ def test_r2_is_that_of_least_squares_and_a_copy_adds_nothing():
 
 def test_chi_square_counts_gaps_as_a_level():
     expected = chi2(pd.get_dummies(FRAME.job, dummy_na=True), FRAME.bad)[0].sum()
-    shown = figures(Select(method="chi_square"), FRAME).loc["job"]
+    shown = metrics(Select(method="chi_square"), FRAME).loc["job"]
     assert (shown.chi_square, shown.degrees_of_freedom) == (pytest.approx(expected), 3)
 
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from nodes.context import Context
 from nodes.faults import Fault
 from nodes.read import delimited
-from nodes.read.options import Reading
+from nodes.read.options import ReadOptions
 from nodes.read.reading import read_chunks
 
 CLEAN = "id,지역,amount,bad\n001,서울,1200.5,1\n002,부산,35000,0\n003,서울,,0\n004,대구,7.25,1\n"
@@ -151,5 +151,5 @@ def test_any_text_comes_back_as_written_wherever_the_pieces_end(tmp_path, monkey
     monkeypatch.setattr(delimited, "PIECE", piece)
     with (path := tmp_path / "data.csv").open("w", encoding=encoding, newline="") as file:
         csv.writer(file, lineterminator=ending).writerows([("p", "q", "r"), *rows])
-    chunks = read_chunks(Reading(path=str(path), encoding=encoding, ragged="fit"), Context(), dict.fromkeys("pqr"))
+    chunks = read_chunks(ReadOptions(path=str(path), encoding=encoding, ragged="fit"), Context(), dict.fromkeys("pqr"))
     assert list(pd.concat(chunks).itertuples(index=False, name=None)) == rows

@@ -18,7 +18,7 @@ from pydantic import ValidationError
 from nodes.context import Context
 from nodes.faults import Fault
 from nodes.read import sas, sheet, typed
-from nodes.read.options import Reading
+from nodes.read.options import ReadOptions
 from nodes.read.reading import read_chunks
 from nodes.read.source import Source
 from pipelines import run
@@ -102,7 +102,7 @@ def test_chunks_of_any_size_equal_the_whole_in_every_format(files, read, monkeyp
         monkeypatch.setattr(module, "BLOCK_CELLS", 90)
     storage = {"job": "text", "opened": "date", "amount": "number", "bad": "number"}
     for rows in (1, 7, 60, None):
-        chunks = list(read_chunks(Reading(path=str(files[kind])), Context(), storage, rows=rows))
+        chunks = list(read_chunks(ReadOptions(path=str(files[kind])), Context(), storage, rows=rows))
         assert max(map(len, chunks)) == (rows or 60)
         joined = pd.concat(chunks).astype({"job": "str"})
         pd.testing.assert_frame_equal(joined, whole[list(storage)].astype({"job": "str"}))
@@ -112,15 +112,15 @@ def test_chunks_of_any_size_equal_the_whole_in_every_format(files, read, monkeyp
 def test_a_chunk_is_read_by_what_the_whole_file_shows(tmp_path, rows):
     (path := tmp_path / "new.csv").write_text("Day;Amount;id\n01/02/2024;1.234;007\n13/02/2024;7,5;8\n")
     storage = {"day": "date", "amount": "number", "id": None, "bad": "text"}
-    frame = pd.concat(read_chunks(Reading(path=str(path)), Context(), storage, ["bad"], rows=rows))
+    frame = pd.concat(read_chunks(ReadOptions(path=str(path)), Context(), storage, ["bad"], rows=rows))
     assert frame.loc[1].to_dict() == {"day": pd.Timestamp("2024-02-01"), "amount": 1234, "id": "007"}
 
 
 @pytest.mark.parametrize("header", ["", "B,A\n"])
 def test_remembered_names_serve_only_a_file_without_a_header(tmp_path, header):
     (path := tmp_path / "new.csv").write_text(header + "1,-9\n")
-    remembered = Reading(path="old.csv", columns=["a", "b"], missing=["-9"], ragged="skip").lasting
-    [frame] = read_chunks(Reading(path=str(path)), Context(), {"a": "number", "b": "number"}, remembered=remembered)
+    remembered = ReadOptions(path="old.csv", columns=["a", "b"], missing=["-9"], ragged="skip").saved_options
+    [frame] = read_chunks(ReadOptions(path=str(path)), Context(), {"a": "number", "b": "number"}, remembered=remembered)
     np.testing.assert_array_equal(frame.loc[1], [np.nan, 1] if header else [1, np.nan])
 
 
@@ -199,10 +199,10 @@ def test_the_password_comes_from_the_environment_and_is_in_no_message(monkeypatc
     monkeypatch.setattr(sqlalchemy, "create_engine", refuse)
     source = Source(url="postgresql://kim@db.invalid/loans", query="select 1", password_env="LOANS_PASSWORD")
     with pytest.raises(Fault, match="LOANS_PASSWORD is not set"):
-        source.preview()
+        source.column_names()
     monkeypatch.setenv("LOANS_PASSWORD", "s3cret")
     with pytest.raises(Fault, match=r"wrong password \*\*\*$"):
-        source.preview()
+        source.column_names()
     with pytest.raises(Fault, match="password_env") as refusal:
         run({"nodes": {"data": {"type": "source", "url": "postgresql://kim:s3cret@db.invalid/a", "query": "select 1"}}})
     assert "s3cret" not in str(refusal.value)
@@ -218,7 +218,7 @@ def reads_or_refuses(path):
     for options in [{}, {"target": "bad", "ragged": "fit", "totals": "skip", "repeated_names": "number"}]:
         with suppress(Fault):
             source = Source(path=str(path), **options)
-            names, table = source.preview(), source.run(Context())
+            names, table = source.column_names(), source.run(Context())
             assert len(table) and set(table.raw) <= set(names)
 
 

@@ -33,23 +33,23 @@ def labelled(*labels):
 )
 def test_labels_are_kept_as_written_and_the_event_is_stated(source, other, event):
     table, said = source(labelled(other, event, other))
-    assert (table.goal.levels, table.y.tolist()) == ((other, event), [0, 1, 0])
+    assert (table.target.levels, table.y.tolist()) == ((other, event), [0, 1, 0])
     assert f'The event is bad = "{event}"' in said
-    assert source(labelled(other, event, other), event=other.upper())[0].goal.levels == (event, other)
+    assert source(labelled(other, event, other), event=other.upper())[0].target.levels == (event, other)
 
 
 def test_the_event_of_an_oversampled_file_is_the_level_with_fewer_records(source):
     frame = loans(100)
-    assert source(pd.concat([frame, *[frame[frame.bad == 1]] * 9]))[0].goal.levels == ("0", "1")
+    assert source(pd.concat([frame, *[frame[frame.bad == 1]] * 9]))[0].target.levels == ("0", "1")
 
 
 def test_kinds_of_target(source):
     classes = labelled(*"abcabc")
-    assert source(classes, prior={"a": 0.5, "b": 0.3})[0].goal.prior == pytest.approx((0.5, 0.3, 0.2))
+    assert source(classes, prior={"a": 0.5, "b": 0.3})[0].target.prior == pytest.approx((0.5, 0.3, 0.2))
     table, _ = source(classes, event="b", prior=0.1)
-    assert (table.goal.levels, table.goal.prior, table.y.sum()) == (("not b", "b"), (0.9, 0.1), 2)
-    assert source(labelled(1, 2, 3))[0].goal.kind == "multiclass"
-    assert source(labelled(1, 2, 3), levels={"bad": "interval"})[0].goal.kind == "interval"
+    assert (table.target.levels, table.target.prior, table.y.sum()) == (("not b", "b"), (0.9, 0.1), 2)
+    assert source(labelled(1, 2, 3))[0].target.kind == "multiclass"
+    assert source(labelled(1, 2, 3), levels={"bad": "interval"})[0].target.kind == "interval"
     assert source(labelled(1.5, 2, 3))[0].y.tolist() == [1.5, 2, 3]
     assert source(labelled("Yes", "yes", "no", "no.", "no"))[0].y.tolist() == [1, 1, 0, 0, 0]
 
@@ -105,7 +105,7 @@ def test_a_date_becomes_its_parts(source, tmp_path):
     assert table.inputs == ["x", "opened_year", "opened_month", "opened_weekday"]
     assert table.frame[table.inputs[1:]][:2].to_numpy().tolist() == [[2023, 12, 7], [2024, 1, 1]]
     assert table.columns["opened"].compared
-    assert set(Source(path=str(tmp_path / "data.csv")).preview()) == set(table.columns)
+    assert set(Source(path=str(tmp_path / "data.csv")).column_names()) == set(table.columns)
 
 
 def test_levels_that_look_alike_are_named(source):
@@ -126,7 +126,7 @@ def test_thinning_keeps_every_event_and_copies_together_whatever_the_chunks(sour
     table, said = source(frame, **options)
     assert table.y.sum() == 200
     assert np.sum(table.y == 0) == pytest.approx(0.2 * 3800, rel=0.15)
-    assert table.goal.prior[1] == pytest.approx(np.average(frame.bad, weights=frame.w), abs=1e-12)
+    assert table.target.prior[1] == pytest.approx(np.average(frame.bad, weights=frame.w), abs=1e-12)
     assert table.row[table.row <= 2000].tolist() == (table.row[table.row > 2000] - 2000).tolist()
     assert table["ratio"].tolist() == frame.ratio.iloc[table.row - 1].tolist()
     assert "All 200 events were kept" in said

@@ -80,19 +80,19 @@ def test_a_few_coarse_categories_name_the_way_out():
 
 
 @pytest.mark.parametrize(
-    ("file", "source", "told"),
+    ("file", "source", "reported"),
     [
         ("haberman.csv", {"columns": ["age", "year", "nodes", "bad"]}, "Each stays on one side"),
         ("mammography.csv", {"columns": [*"abcdef", "bad"]}, "30% of the rows share a few very common patterns"),
         ("heart_2020_cleaned.csv.zip", {"target": "HeartDisease"}, "Each stays on one side"),
     ],
 )
-def test_public_tables_with_repeats_meet_their_shares(public, file, source, told):
+def test_public_tables_with_repeats_meet_their_shares(public, file, source, reported):
     table, notices = split(None, {"path": str(public / file)} | source)
     np.testing.assert_allclose(shares(table), [[0.6, 0.2, 0.2]] * 2, atol=0.015)
     sides = table.frame[table.inputs].assign(side=table.part).drop_duplicates()
     assert not sides.duplicated(table.inputs).any()
-    assert told in notices
+    assert reported in notices
 
 
 @pytest.mark.parametrize(

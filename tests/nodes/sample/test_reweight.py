@@ -82,7 +82,7 @@ def test_the_rate_and_its_margin_of_error_are_those_of_weighted_least_squares():
 
 def test_factors_come_from_training_rows_and_multiply_the_weights_of_all():
     frame, design = poll(), np.resize([1.0, 3.0], 600)
-    table = table_of(frame, validation=0.3).but(weight=design)
+    table = table_of(frame, validation=0.3).replace(weight=design)
     weight = fit_apply(Reweight(shares={"age": SHARES["age"]}), table, Context()).weight
     assert shares_of(weight[:420], frame["age"][:420]) == pytest.approx(SHARES["age"])
     assert np.allclose(pd.Series(weight / design).groupby(frame["age"]).std(), 0)

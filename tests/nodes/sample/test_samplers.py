@@ -189,7 +189,7 @@ def test_gaps_text_dates_and_ids_pass_through_every_sampler(node):
     frame.loc[::50, "ratio"] = np.inf
     table = table_of(frame)
     opened = pd.date_range("2020-01-01", periods=400)
-    table = table.but(
+    table = table.replace(
         frame=table.frame.assign(opened=opened), columns={**table.columns, "opened": table.columns["same"]}
     )
     rows, context = sampled(node, table)
@@ -302,7 +302,7 @@ def test_samplers_chain():
 
 def test_a_synthetic_row_has_the_weight_of_its_class_rows():
     table = table_of(blobs())
-    rows, _ = sampled(Oversample(method="smote"), table.but(weight=1.0 + 2 * table.y))
+    rows, _ = sampled(Oversample(method="smote"), table.replace(weight=1.0 + 2 * table.y))
     assert set(rows.weight[~rows.real]) == {3}
 
 

@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 from nodes.context import Context
 from nodes.faults import Fault
-from nodes.sample.cleaners import near_strangers
+from nodes.sample.cleaners import near_other_class
 from nodes.stats.neighbours import nearest
 
 CLOUDS = {
@@ -43,7 +43,7 @@ def test_the_short_cut_of_enn_finds_what_a_full_search_does(seed, cloud, width, 
     points, everyone = CLOUDS[cloud](rng, (300, width)), np.arange(300)
     y = rng.integers(0, classes, 300) * (rng.random(300) < 0.3)
     expected = (y[by_brute_force(points, everyone, everyone, k)[0]] != y[:, None]).any(axis=1)
-    assert np.array_equal(near_strangers(points, y, np.unique(y), k, Context()), expected)
+    assert np.array_equal(near_other_class(points, y, np.unique(y), k, Context()), expected)
 
 
 def test_a_row_is_told_from_its_duplicates_by_position():

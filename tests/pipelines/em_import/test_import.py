@@ -9,7 +9,7 @@ from nodes.faults import Fault
 from nodes.sample.dealing import deal_as_sas
 from pipelines.em_import import import_diagram
 from pipelines.em_import.counterparts import COUNTERPARTS
-from pipelines.execution.runner import outcome_of
+from pipelines.execution.runner import run_in_memory
 from tests.tables import loans
 
 DECISIONS = """<EmTargetAttributes><bad>
@@ -67,8 +67,8 @@ def test_the_home_equity_diagrams_run_once_the_path_is_set(name, public):
     flow = yaml.safe_load(import_diagram(public / "em_diagrams" / f"{name}.xml")[0])
     (source,) = (node for node in flow["nodes"].values() if node["type"] == "source")
     source["path"] = public / "hmeq.csv"
-    outcome = outcome_of(flow, 1)
-    assert len(outcome.entrants) == 3
+    outcome = run_in_memory(flow, 1)
+    assert len(outcome.candidates) == 3
     assert (outcome.table.partition == deal_as_sas(np.arange(5960), outcome.table.y, [0.7, 0.3, 0], 12345)).all()
 
 
@@ -129,15 +129,15 @@ def test_every_counterpart_gives_a_flow_that_runs(imported, tmp_path):
     assert nodes["sample"] == {"type": "undersample", "from": "stat_explore", "share": 0.4}
     assert nodes["transform"]["columns"] == {"amount": "log"} and nodes["impute"]["flags"]
     loans(50, seed=1).to_csv(tmp_path / "new.csv", index=False)
-    outcome = outcome_of(tmp_path / "flow.yaml", 1)
-    assert len(outcome.entrants) == 12 and len(outcome.steps[-1].files["scores.csv"]) == 50
+    outcome = run_in_memory(tmp_path / "flow.yaml", 1)
+    assert len(outcome.candidates) == 12 and len(outcome.steps[-1].files["scores.csv"]) == 50
 
 
 def test_priors_a_loss_matrix_and_a_models_own_inputs_are_carried_over(imported, tmp_path):
     source = data(("owner", "ROLE", "SEGMENT"), inside=DECISIONS)
     nodes, left_out = imported([source, SPLIT, tool("Regression", ("job", "USE", "N"))])
     assert nodes["file_import"]["prior"] == {"1": 0.05, "0": 0.95} and "ROLE of owner (SEGMENT)" in left_out
-    fitted = outcome_of(tmp_path / "flow.yaml", 1).entrants[0].fitted
+    fitted = run_in_memory(tmp_path / "flow.yaml", 1).candidates[0].fitted
     assert fitted.decision["cutoff"] == pytest.approx(1 / (1 + 9)) and set(fitted.needs) == {"ratio", "amount", "lines"}
 
 

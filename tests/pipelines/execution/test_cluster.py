@@ -11,7 +11,7 @@ import pytest
 from nodes.context import Context
 from nodes.faults import Fault
 from pipelines import run
-from pipelines.api import Watcher
+from pipelines.api import Callbacks
 from pipelines.execution import executors
 from pipelines.execution.cache import versions
 from pipelines.scoring.files import score_file
@@ -62,8 +62,8 @@ def test_two_workers_give_the_local_results_though_one_is_killed(cluster, writte
         if doing.startswith("learner") and share > 0.4:
             worker.kill()
 
-    watcher = Watcher(midway, announce=lambda text: data.rename(hidden))
-    remote = run(flow, tmp_path / "remote", cache=False, scheduler=address, watcher=watcher)
+    callbacks = Callbacks(midway, announce=lambda text: data.rename(hidden))
+    remote = run(flow, tmp_path / "remote", cache=False, scheduler=address, callbacks=callbacks)
     assert worker.poll() is not None
     pd.testing.assert_frame_equal(remote.predictions, local.predictions, check_exact=True)
     pd.testing.assert_frame_equal(remote.comparison, local.comparison, check_exact=True)

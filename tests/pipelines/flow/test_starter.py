@@ -5,7 +5,7 @@ import yaml
 
 from nodes.faults import Fault
 from pipelines import run
-from pipelines.execution.runner import outcome_of
+from pipelines.execution.runner import run_in_memory
 from pipelines.flow.starter import starter_flow
 from tests.tables import loans
 
@@ -28,7 +28,7 @@ def started(data, target, folder, **options):
 )
 def test_the_flow_for_a_public_table_runs_untouched(public, tmp_path, name, target, width):
     options = {"columns": [f"c{place + 1}" for place in range(width)]} if width else {}
-    assert len(outcome_of(started(public / name, target, tmp_path, **options)).entrants) == 3
+    assert len(run_in_memory(started(public / name, target, tmp_path, **options)).candidates) == 3
 
 
 def test_korean_names_and_awkward_text_survive_to_the_results(tmp_path):
@@ -50,7 +50,7 @@ def test_a_few_coded_inputs_are_taken_for_different_records(tmp_path):
     pd.DataFrame({"sex": rng.choice(["f", "m"], 1500), "bad": rng.integers(0, 2, 1500)}).to_csv(
         data := tmp_path / "coded.csv", index=False
     )
-    assert len(outcome_of(started(data, "bad", tmp_path)).entrants) == 3
+    assert len(run_in_memory(started(data, "bad", tmp_path)).candidates) == 3
 
 
 @pytest.mark.parametrize(
@@ -67,5 +67,5 @@ def test_a_random_number_that_hides_copies_is_rejected(tmp_path):
     frame = loans(1000)
     frame = pd.concat([frame, *[frame[frame.bad == 1]] * 3]).assign(u=np.random.default_rng(0).random(1600))
     frame.to_csv(tmp_path / "loans.csv", index=False)
-    found = outcome_of(started(tmp_path / "loans.csv", "bad", tmp_path))
+    found = run_in_memory(started(tmp_path / "loans.csv", "bad", tmp_path))
     assert (len(found.table), found.table.y.sum(), found.table.columns["u"].role) == (1000, 200, "rejected")

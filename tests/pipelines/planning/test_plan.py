@@ -4,18 +4,18 @@ import numpy as np
 import pytest
 
 from nodes.faults import Fault
-from pipelines.execution.runner import outcome_of
+from pipelines.execution.runner import run_in_memory
 from pipelines.flow.reader import read_flow
-from pipelines.planning.names import billing
+from pipelines.planning.names import model_names
 from pipelines.planning.plan import plan
-from tests.flows import entry, figures, outcome, step
+from tests.flows import entry, metrics, outcome, step
 from tests.tables import loans
 
 SPLIT = "split: {type: partition}"
 
 
 def billed(path):
-    return {each.pop("name"): each for each in billing(plan(read_flow(path)).models).values()}
+    return {each.pop("name"): each for each in model_names(plan(read_flow(path)).models).values()}
 
 
 def test_a_name_holds_what_varied_in_flow_order(written):
@@ -81,7 +81,7 @@ def test_different_partitions_stop_the_run_before_any_fit(written, monkeypatch):
     monkeypatch.setattr("nodes.model.model.Model._learn", None)
     flow = written(SPLIT, "a: {type: model}", "other: {type: partition, from: loans, seed: 1}", "b: {type: model}")
     with pytest.raises(Fault, match=r'flow.yaml:5: node "other": split and other differ'):
-        outcome_of(flow)
+        run_in_memory(flow)
 
 
 @pytest.mark.parametrize(
@@ -101,11 +101,11 @@ def test_the_fits_announced_are_the_fits_made(split, learner, fits):
 
 def test_cross_validation_assesses_each_training_row_once_in_each_repeat():
     found = outcome(loans(500), split=entry("partition", folds=4, repeats=2, test=0.2), learner=entry("model"))
-    [entrant] = found.entrants
-    times = sum((fold.partition == 1).astype(int) for fold in entrant.folds)
-    np.testing.assert_array_equal(times, 2 * (entrant.fitted.partition == 0))
-    assert not np.array_equal(entrant.folds[0].partition, entrant.folds[4].partition)
-    assert figures(found, "test").rows.learner == 100
+    [candidate] = found.candidates
+    times = sum((fold.partition == 1).astype(int) for fold in candidate.folds)
+    np.testing.assert_array_equal(times, 2 * (candidate.fitted.partition == 0))
+    assert not np.array_equal(candidate.folds[0].partition, candidate.folds[4].partition)
+    assert metrics(found, "test").rows.learner == 100
 
 
 def test_tuning_takes_the_setting_that_held_back_records_prefer():
@@ -117,4 +117,4 @@ def test_tuning_takes_the_setting_that_held_back_records_prefer():
     assert (best["depth"], best["held-back loss"], len(trials)) == ("5", trials["held-back loss"].min(), 4)
     nodes["balance"]["share"] = best["balance.share"]
     direct = outcome(loans(1500), **nodes, learner=entry("model", "tree", depth=5))
-    np.testing.assert_array_equal(found.entrants[0].fitted.scores, direct.entrants[0].fitted.scores)
+    np.testing.assert_array_equal(found.candidates[0].fitted.scores, direct.candidates[0].fitted.scores)

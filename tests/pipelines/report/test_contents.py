@@ -31,8 +31,8 @@ def page_of(folder):
 def test_the_workbook_has_the_comparison_at_full_precision_and_the_nodes_tables(reported):
     folder = reported(loans(600), GRID)
     sheets = pd.read_excel(folder / "results.xlsx", sheet_name=None, engine="openpyxl")
-    figures = pd.read_csv(folder / "comparison.csv", encoding="utf-8-sig")
-    pd.testing.assert_frame_equal(sheets["Comparison"], figures, check_dtype=False, rtol=1e-12)
+    metrics = pd.read_csv(folder / "comparison.csv", encoding="utf-8-sig")
+    pd.testing.assert_frame_equal(sheets["Comparison"], metrics, check_dtype=False, rtol=1e-12)
     assert {"Summary", "Importance", "Leaks", "Filled values", "Transforms", "Coefficients", "Tree"} <= set(sheets)
     assert "on the scale that normalize gave them" in page_of(folder).select_one("#models").text
 

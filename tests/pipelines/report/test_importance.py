@@ -7,7 +7,7 @@ from sklearn.inspection import partial_dependence, permutation_importance
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from nodes.context import Context
-from nodes.model.fitted import Entrant
+from nodes.model.fitted import Candidate
 from nodes.model.model import Model
 from pipelines.report.importance import explain
 from tests.tables import loans, table_of
@@ -16,8 +16,8 @@ INPUTS = ["ratio", "amount", "lines"]
 
 
 def explained(table, jobs=1):
-    entrant = Entrant("model", "regression", "none", None, Model().run(Context(), table))
-    return explain([entrant], "model", table, seed=1, jobs=jobs)
+    candidate = Candidate("model", "regression", "none", None, Model().run(Context(), table))
+    return explain([candidate], "model", table, seed=1, jobs=jobs)
 
 
 @pytest.mark.parametrize(

@@ -50,8 +50,8 @@ def shows(page, name):
 
 
 def test_figures_equal_the_csv_in_each_partition(opened, priced):
-    page, figures = opened(priced), comparison(priced)
-    champion = figures.loc["validation"].query("champion").iloc[0]
+    page, metrics = opened(priced), comparison(priced)
+    champion = metrics.loc["validation"].query("champion").iloc[0]
     assert champion.name in page.inner_text(".champion")
     for tile in page.locator("[data-figure]").all():
         assert float(tile.inner_text()) == pytest.approx(champion[tile.get_attribute("data-figure")], abs=5.1e-4)
@@ -59,7 +59,7 @@ def test_figures_equal_the_csv_in_each_partition(opened, priced):
         page.click(f"#leaderboard button[data-partition={side}]")
         shown = leaderboard(page)
         assert shown.shape == (4, 11)
-        np.testing.assert_allclose(shown, figures.loc[side].loc[shown.index, shown.columns], atol=5.1e-4)
+        np.testing.assert_allclose(shown, metrics.loc[side].loc[shown.index, shown.columns], atol=5.1e-4)
 
 
 def test_sorting_puts_the_best_first_then_reverses_and_survives_the_switch(opened, priced):
@@ -92,12 +92,12 @@ def test_the_slider_gives_counts_and_costs_that_the_predictions_give(opened, pri
 
 
 def test_curves_follow_the_switch_and_enclose_the_auc(opened, priced):
-    page, figures = opened(priced), comparison(priced).query("champion")
+    page, metrics = opened(priced), comparison(priced).query("champion")
     for side in ("validation", "train"):
         page.click(f"#curves button[data-partition={side}]")
         page.wait_for_selector("#curves .chart .trace")
         x, y = page.evaluate("(({x, y}) => [x, y])(document.querySelector('#curves .chart').data.at(-1))")
-        assert np.trapezoid(y, x) == pytest.approx(figures.loc[side, "roc_auc"].item(), abs=2e-3)
+        assert np.trapezoid(y, x) == pytest.approx(metrics.loc[side, "roc_auc"].item(), abs=2e-3)
 
 
 def test_a_node_opens_on_what_it_learned_and_the_page_fits_a_phone_and_paper(opened, priced):

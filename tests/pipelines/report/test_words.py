@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import pipelines.report
-from pipelines.report.words import Words, number
+from pipelines.report.words import Translator, number
 
 FOLDER = Path(pipelines.report.__file__).parent
 
@@ -20,7 +20,7 @@ def phrases():
 
 
 def test_every_phrase_has_korean_with_the_same_blanks():
-    korean, used = Words("ko").known, set(phrases())
+    korean, used = Translator("ko").known, set(phrases())
     assert len(used) > 100
     assert not used - set(korean)
     for phrase in used:

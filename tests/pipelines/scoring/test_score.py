@@ -9,7 +9,7 @@ from sklearn import metrics
 
 from nodes.context import Context
 from nodes.faults import Fault
-from nodes.read.options import Reading
+from nodes.read.options import ReadOptions
 from nodes.score import monitor
 from nodes.score.chunks import scored
 from pipelines import load_model, run
@@ -46,7 +46,7 @@ def in_pieces(path, frame, size, **options):
     def mapper(work, chunks):
         return (work(model, chunk.iloc[at : at + size]) for chunk in chunks for at in range(0, len(chunk), size))
 
-    results = pd.concat(scored(model, Reading(frame=frame), context, mapper=mapper, **options))
+    results = pd.concat(scored(model, ReadOptions(frame=frame), context, mapper=mapper, **options))
     return results.astype({name: "str" for name in results if results[name].dtype != float}), context
 
 

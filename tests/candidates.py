@@ -5,7 +5,7 @@ import pandas as pd
 
 from nodes.assess.assess import Assess
 from nodes.context import Context
-from nodes.model.fitted import Entrant, Fitted
+from nodes.model.fitted import Candidate, FittedModel
 from nodes.table import Column, Part, Table, Target
 
 
@@ -15,9 +15,9 @@ def rows_of(y, part=Part.VALIDATION, weight=None, group=None, prior=None, levels
     raw = pd.DataFrame({"y": y.astype(float)} | columns, pd.RangeIndex(1, len(y) + 1))
     table = Table.of(raw, {name: Column("target" if name == "y" else "input") for name in raw})
     kind = {0: "interval", 2: "binary"}.get(len(levels), "multiclass")
-    return table.but(
+    return table.replace(
         y=y.astype(np.int32 if levels else float),
-        target=Target("y", kind, tuple(levels), prior),
+        declared_target=Target("y", kind, tuple(levels), prior),
         part=np.broadcast_to(part, len(y)).astype(np.int8),
         weight=table.weight if weight is None else np.asarray(weight, float),
         group=table.group if group is None else group,
@@ -31,11 +31,11 @@ def fitted(table, scores, cutoff=0.5):
     decision = {"binary": {"cutoff": cutoff}, "multiclass": {"weights": [1.0] * len(target.levels)}, "interval": {}}
     held = np.flatnonzero(table.part == Part.TRAIN)
     rows = table.origin, table.partition, table.weight
-    return Fitted(target, {}, {}, decision[target.kind], *rows, scores, held, scores[held])
+    return FittedModel(target, {}, {}, decision[target.kind], *rows, scores, held, scores[held])
 
 
-def entrant(name, model, baseline=None, folds=()):
-    return Entrant(name, "regression", "SMOTE" if baseline else "none", baseline, model, tuple(folds))
+def candidate(name, model, baseline=None, folds=()):
+    return Candidate(name, "regression", "SMOTE" if baseline else "none", baseline, model, tuple(folds))
 
 
 def logistic(margin):
@@ -49,10 +49,10 @@ def risks(rows, seed=0, shift=-2.0):
     return (rng.random(rows) < logistic(margin)).astype(int), margin
 
 
-def compare(table, *entrants, context=None, **options):
+def compare(table, *candidates, context=None, **options):
     """Assess entrants, or bare scores, which are named m0, m1 and so on."""
     named = [
-        each if isinstance(each, Entrant) else entrant(f"m{index}", fitted(table, each))
-        for index, each in enumerate(entrants)
+        each if isinstance(each, Candidate) else candidate(f"m{index}", fitted(table, each))
+        for index, each in enumerate(candidates)
     ]
     return Assess(**options).run(context or Context(), named, table)

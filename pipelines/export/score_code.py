@@ -12,11 +12,11 @@ from nodes.expression import Expression
 from nodes.faults import Fault
 from nodes.model.predictor import member_column
 from nodes.read.numbers import numbers
-from nodes.score.columns import POINTS, WARNING, Headings, passed_on, refuse_clashes
+from nodes.score.columns import POINTS, WARNING, ScoreColumns, passed_on, refuse_clashes
 from nodes.score.saved import SavedModel
 from nodes.stats.links import FLOOR
 from nodes.values import Storage
-from pipelines.export.formula import Formula
+from pipelines.export.formula import FormulaTranslator
 from pipelines.export.terms import Program, Term, Test, case, constant, total
 from pipelines.export.trees import tree_sums
 
@@ -25,14 +25,14 @@ Scope = Mapping[str, Term]  # what each column's name stands for
 
 
 @dataclass(frozen=True)
-class Description:
+class ScoreCode:
     program: Program
     kept: list[str]  # source columns that are passed on untouched
     results: dict[str, Term]
 
 
-def describe(model: SavedModel, keep: Sequence[str]) -> Description:
-    program, headings, levels = Program(), Headings.of(model), model.target.levels
+def score_code(model: SavedModel, keep: Sequence[str]) -> ScoreCode:
+    program, headings, levels = Program(), ScoreColumns.of(model), model.target.levels
     raw = {name: _input(program, name, kind, model.reading.get("missing", [])) for name, kind in model.needs.items()}
     scores, margins = _predict(program, model.predictor, raw)
     by_level = [("subtract", 1.0, scores[0]), *scores] if model.target.kind == "binary" else scores
@@ -47,7 +47,7 @@ def describe(model: SavedModel, keep: Sequence[str]) -> Description:
     results[WARNING] = _warning(program, model, raw)
     kept = passed_on(model, keep)
     refuse_clashes(kept, results)
-    return Description(program, kept, results)
+    return ScoreCode(program, kept, results)
 
 
 def _input(program: Program, name: str, kind: Storage, missing: list[str]) -> Term:
@@ -68,7 +68,7 @@ def _term(program: Program, expression: Expression, scope: Scope) -> Term:
         case ["column", name]:
             return scope[name]
         case ["sql", text, columns, _]:
-            return Formula(program, {name: scope[name] for name in columns}).translated(text)
+            return FormulaTranslator(program, {name: scope[name] for name in columns}).translated(text)
         case ["less" | "at_most" | "equal" | "missing", *_]:
             return case([(_test(program, expression, scope), 1.0)], 0.0)
         case ["if", condition, then, otherwise]:
