@@ -20,7 +20,9 @@ def timed(rows: int) -> pd.Series:
         varied = [method for method in methods if method not in ("none", "estimator")]
         nodes[kind] = {"type": kind, "from": "split", "vary": {"method": varied}}
     steps = run_in_memory({"nodes": nodes}, jobs=1).steps
-    return pd.Series({f"{step.type} {step.method}": step.seconds for step in steps if step.method})
+    return pd.Series(
+        {f"{step.type} {step.node.chosen_method}": step.seconds for step in steps if step.node.chosen_method}
+    )
 
 
 if __name__ == "__main__":

@@ -19,10 +19,10 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.make_table import make_table
 from benchmarks.measure import PUBLIC, process
-from nodes.base import Sampling, fit_apply
+from nodes.base import Sampling
 from nodes.context import Context
-from nodes.model.model import LEARNERS
 from nodes.read.source import Source
+from nodes.registry import LEARNERS
 from nodes.sample.oversample import Oversample
 from nodes.sample.undersample import Undersample
 from nodes.table import Table
@@ -39,7 +39,7 @@ def timed(work: Callable[[], Any]) -> tuple[Any, float, float]:
 
 def sampled(node: Sampling, table: Table) -> Table:
     with threadpool_limits(1):
-        return fit_apply(node, table, Context(seed=SEED, threads=CORES))
+        return node.apply(node.fit(table, Context(seed=SEED, threads=CORES)), table)
 
 
 def compare(name: str, node: Sampling, peer: Any, frame: pd.DataFrame, goal: int, same_rows: bool = True) -> None:

@@ -1,10 +1,12 @@
 """What a node is given besides rows, and where it leaves its notices, tables and files."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeAlias
 
 import pandas as pd
+
+ChartKind: TypeAlias = Literal["tree", "sampling"]  # the drawings that the report knows how to make
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Context:
     progress: Callable[[float], None] = lambda share: None
     notices: list[Notice] = field(default_factory=list)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    charts: dict[ChartKind, pd.DataFrame] = field(default_factory=dict)
     files: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     def notice(self, text: str, urgent: bool = False) -> None:
@@ -31,6 +34,22 @@ class Context:
         """Hand the report a table. It must hold no raw record and no id."""
         if len(rows):
             self.tables[title] = pd.DataFrame(rows)
+
+    def chart(self, kind: ChartKind, rows: Any) -> None:
+        """Hand the report the numbers behind one of its drawings."""
+        if len(rows):
+            self.charts[kind] = pd.DataFrame(rows)
+
+    def between(self, start: float, end: float) -> "Context":
+        """The context for one part of a longer job, in which progress only goes forward."""
+        reached = start
+
+        def progress(share: float) -> None:
+            nonlocal reached
+            reached = max(reached, start + share * (end - start))
+            self.progress(reached)
+
+        return replace(self, progress=progress)
 
     def write(self, name: str, frame: pd.DataFrame) -> None:
         """Ask for a .csv or .parquet file among the run's results."""

@@ -1,4 +1,4 @@
-"""Every node type. Adding a node is one file and one line here; a type is imported when a flow first names it."""
+"""Every node type and learner. Adding one is a file and a line here; it is imported when it is first needed."""
 
 from pkgutil import resolve_name
 
@@ -31,6 +31,22 @@ TYPES = {
     "decision": "nodes.assess.decision:Decision",
     "assess": "nodes.assess.assess:Assess",
     "score": "nodes.score.score:Score",
+}
+LEARNERS = {
+    "regression": "nodes.model.learners.regression:Regression",
+    "tree": "nodes.model.learners.tree:Tree",
+    "neural": "nodes.model.learners.neural:Neural",
+    "boosting": "nodes.model.learners.boosting:Boosting",
+    "xgboost": "nodes.model.learners.xgboost:XGBoost",
+    "forest": "nodes.model.learners.forest:Forest",
+    "svm": "nodes.model.learners.svm:Svm",
+    "knn": "nodes.model.learners.knn:Knn",
+    "scorecard": "nodes.model.learners.scorecard:Scorecard",
+    "rusboost": "nodes.model.learners.rusboost:RusBoost",
+    "underbagging": "nodes.model.learners.underbagging:Underbagging",
+    "balanced_forest": "nodes.model.learners.balanced_forest:BalancedForest",
+    "easy_ensemble": "nodes.model.learners.easy_ensemble:EasyEnsemble",
+    "estimator": "nodes.model.learners.estimator:Estimator",
 }
 
 

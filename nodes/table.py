@@ -13,6 +13,7 @@ from nodes import faults
 from nodes.expression import Stage, assign
 from nodes.values import Values, storage, values_of
 
+TargetKind = Literal["binary", "multiclass", "interval"]
 Role = Literal["input", "target", "id", "group", "weight", "rejected"]
 Level = Literal["interval", "nominal", "ordinal", "binary"]
 
@@ -40,7 +41,7 @@ class Column:
 @dataclass(frozen=True)
 class Target:
     name: str
-    kind: Literal["binary", "multiclass", "interval"]
+    kind: TargetKind
     levels: tuple[str, ...] = ()  # what `Table.y` indexes; a binary target's are (non-event, event)
     prior: tuple[float, ...] | None = None  # each level's declared share of the population
     rest: tuple[str, ...] = ()  # the file's levels that stand together as the non-event, where there are several

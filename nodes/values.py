@@ -35,3 +35,10 @@ def storage(values: Values) -> Storage:
     if isinstance(values.dtype, pd.CategoricalDtype):
         return "text"
     return "date" if values.dtype.kind == "M" else "number"
+
+
+def repeated(value: Any, kind: Storage, rows: int) -> Values:
+    """A column that holds one value, or None for a gap, in every row."""
+    if kind == "date":
+        return np.full(rows, value or "NaT", "datetime64[us]")
+    return pick(np.zeros(rows, np.intp), [value], text=kind == "text")

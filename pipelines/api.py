@@ -75,7 +75,7 @@ def run(
     with filling(folder, planned.files) as new:
         record = write_results(output, work.saved, new, jobs or cores())
         files = sizes(new)
-        if cache and sum(files.values()) < store.limit / 2 and not any(step.is_live for step in planned.steps):
+        if cache and sum(files.values()) < store.limit / 2 and all(step.cacheable for step in planned.steps):
             store.put(key, {name: (new / name).read_bytes() for name in files} | {RECORD: record})
         _sign(new, record, start)
     store.sweep()

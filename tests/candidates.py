@@ -6,6 +6,7 @@ import pandas as pd
 from nodes.assess.assess import Assess
 from nodes.context import Context
 from nodes.model.fitted import Candidate, FittedModel
+from nodes.model.rule import DecisionRule
 from nodes.table import Column, Part, Table, Target
 
 
@@ -28,7 +29,11 @@ def rows_of(y, part=Part.VALIDATION, weight=None, group=None, prior=None, levels
 def fitted(table, scores, cutoff=0.5):
     """A model with these scores. Its training rows count as held back, with the same scores."""
     scores, target = np.asarray(scores, float), table.target
-    decision = {"binary": {"cutoff": cutoff}, "multiclass": {"weights": [1.0] * len(target.levels)}, "interval": {}}
+    decision = {
+        "binary": DecisionRule(cutoff),
+        "multiclass": DecisionRule(weights=[1.0] * len(target.levels)),
+        "interval": DecisionRule(),
+    }
     held = np.flatnonzero(table.part == Part.TRAIN)
     rows = table.origin, table.partition, table.weight
     return FittedModel(target, {}, {}, decision[target.kind], *rows, scores, held, scores[held])

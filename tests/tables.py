@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from nodes.table import Column, Part, Table, Target
+from pipelines.execution import actions
 
 
 def loans(rows=400, seed=0, rate=0.2):
@@ -42,3 +43,8 @@ def table_of(frame, target="bad", validation=0.0):
         target = Target(target, "binary" if len(classes) == 2 else "multiclass", tuple(map(str, classes)))
     part = np.where(np.arange(len(raw)) < len(raw) * (1 - validation), Part.TRAIN, Part.VALIDATION).astype(np.int8)
     return Table.of(raw, columns).replace(y=y, declared_target=target, part=part, partitioned=validation > 0)
+
+
+def fit_apply(node, table, context):
+    """A trainable node's table, by the two actions that a run would take."""
+    return actions.apply(node, context, actions.fit(node, context, table), table)

@@ -12,10 +12,11 @@ from nodes.assess.assessment import HEADLINE, Assessment
 from nodes.assess.assessor import Assessor, exact
 from nodes.assess.evaluation import Evaluation, Rows
 from nodes.assess.verdicts import differences, interval, judge_remedies, signed
-from nodes.base import Node, State, option
+from nodes.base import Node, option
 from nodes.context import Context
 from nodes.faults import Fault, listed
 from nodes.model.fitted import Candidate
+from nodes.model.rule import AmountMatrix
 from nodes.stats.cases import FEWEST_GROUPS
 from nodes.table import PARTITIONS, Part, Table
 
@@ -63,7 +64,7 @@ class Assess(Node):
         _check_shared(candidates)
         kind = candidates[0].fitted.target.kind
         stated = _stated(candidates, context)
-        unit = stated["unit"] if stated else None
+        unit = stated.unit if stated else None
         select = self._select(kind, unit)
         assessor = Assessor.of(candidates, table, self.segments, context)
         evaluations: dict[str, dict[int, Evaluation]] = {}
@@ -141,9 +142,9 @@ def _check_shared(candidates: list[Candidate]) -> None:
             )
 
 
-def _stated(candidates: list[Candidate], context: Context) -> State | None:
+def _stated(candidates: list[Candidate], context: Context) -> AmountMatrix | None:
     """The one matrix of amounts that the flow states, which then prices every model."""
-    matrices = [each.fitted.decision["matrix"] for each in candidates if "matrix" in each.fitted.decision]
+    matrices = [each.fitted.decision.matrix for each in candidates if each.fitted.decision.matrix]
     if any(matrix != matrices[0] for matrix in matrices):
         context.notice(
             "The models have different costs or profits. Each is shown with its own, and they do not pick the champion."

@@ -8,11 +8,10 @@ import pandas as pd
 
 from nodes.assess.evaluation import Evaluation, RowAmounts, Rows, measure
 from nodes.assess.rows import ScoredRows, amount_columns, as_read, assessed, scoring_fits
-from nodes.base import State
 from nodes.context import Context
 from nodes.faults import Fault
 from nodes.model.fitted import Candidate
-from nodes.model.rule import choose, realised
+from nodes.model.rule import AmountMatrix
 from nodes.stats.cases import Cases, ratio
 from nodes.table import Part, Table
 from nodes.values import coded
@@ -49,10 +48,10 @@ class Assessor:
         }
         return cls(table, position, cases, segments)
 
-    def evaluate(self, candidate: Candidate, stated: State | None) -> dict[int, Evaluation]:
+    def evaluate(self, candidate: Candidate, stated: AmountMatrix | None) -> dict[int, Evaluation]:
         """A model's figures by partition. `stated` is the matrix that prices it if it has none of its own."""
         by_partition, decision = {}, candidate.fitted.decision
-        matrix, cutoff = decision.get("matrix", stated), decision.get("cutoff")
+        matrix, cutoff = decision.matrix or stated, decision.cutoff
         for rows in assessed(candidate, self.table):
             if not np.isfinite(rows.scores).all():
                 raise Fault(f"{candidate.name} gave scores that are not numbers. Change its options, or leave it out.")
@@ -69,17 +68,17 @@ class Assessor:
                 evaluation.frames["segments"].append(names | exact(segment))
         return by_partition
 
-    def _priced(self, matrix: State, rows: ScoredRows, cases: Cases) -> tuple[RowAmounts, Rows]:
-        raw, size = amount_columns(matrix, self.table, rows.position), len(matrix["names"])
-        choice = choose(matrix, rows.scores, raw, rows.predicted)[0] if rows.choice is None else rows.choice
+    def _priced(self, matrix: AmountMatrix, rows: ScoredRows, cases: Cases) -> tuple[RowAmounts, Rows]:
+        raw, size = amount_columns(matrix.columns, self.table, rows.position), len(matrix.names)
+        choice = matrix.choose(rows.scores, raw, rows.predicted)[0] if rows.choice is None else rows.choice
         choices = [choice]
         if cases.target.kind == "binary":
-            choices += [choose(matrix, rows.scores, raw, side)[0] for side in (0, 1)]
-        decided, *sides = (realised(matrix, each, cases.label, raw) for each in choices)
+            choices += [matrix.choose(rows.scores, raw, side)[0] for side in (0, 1)]
+        decided, *sides = (matrix.realised(each, cases.label, raw) for each in choices)
         weight = np.bincount(choice, cases.weight, size)
         amount = ratio(np.bincount(choice, cases.weight * decided, size), weight)
-        taken = {"decision": np.array(matrix["names"]), "weight": weight, "share": ratio(weight, weight.sum())}
-        return RowAmounts(matrix["unit"], decided, tuple(sides)), taken | {"amount": amount}
+        taken = {"decision": np.array(matrix.names), "weight": weight, "share": ratio(weight, weight.sum())}
+        return RowAmounts(matrix.unit, decided, tuple(sides)), taken | {"amount": amount}
 
 
 def exact(evaluation: Evaluation) -> Rows:

@@ -1,17 +1,18 @@
-"""Costs and profits as a flow states them, and the matrix (see deciding.py) that they come to."""
+"""Costs and profits as a flow states them, and the matrix that they come to."""
 
 import math
 from contextlib import suppress
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
 from pydantic import ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from nodes.assess.rows import as_read
-from nodes.base import Options, State, option
+from nodes.base import Options, option
 from nodes.context import Context
 from nodes.expression import Expression, column, prune, reads
 from nodes.faults import Fault, find, listed
+from nodes.model.rule import AmountMatrix
 from nodes.table import Table, Target
 from nodes.values import storage
 
@@ -59,7 +60,9 @@ def by_level(profit: dict[str, dict[str, Amount]], target: Target) -> dict[str, 
     return ordered
 
 
-def matrix_of(unit: str, stated: dict[str, list[Amount]], table: Table, train: np.ndarray, context: Context) -> State:
+def matrix_of(
+    unit: Literal["cost", "profit"], stated: dict[str, list[Amount]], table: Table, train: np.ndarray, context: Context
+) -> AmountMatrix:
     """The matrix for these amounts. `train` are the training rows' positions in the table."""
     target, where = table.target, "costs" if unit == "cost" else "profit"
     named = {amount.column for each in stated.values() for amount in each if isinstance(amount, FromColumn)}
@@ -83,7 +86,7 @@ def matrix_of(unit: str, stated: dict[str, list[Amount]], table: Table, train: n
         predicts = [int(index != usual) for index in range(len(stated))]
     elif set(stated) == set(target.levels):
         predicts = [target.levels.index(name) for name in stated]
-    return {"unit": unit, "names": list(stated), "amounts": amounts, "predicts": predicts}
+    return AmountMatrix(unit, list(stated), amounts, predicts)
 
 
 def _filled(name: str, table: Table, train: np.ndarray, context: Context, where: str) -> tuple[Expression, float]:
@@ -106,14 +109,15 @@ def _filled(name: str, table: Table, train: np.ndarray, context: Context, where:
     return ["fill", source, median], median
 
 
-def break_even(matrix: State) -> float:
+def break_even(matrix: AmountMatrix) -> float:
     """The probability from which it pays to flag a row, for a binary target and fixed amounts."""
-    gains = np.array(matrix["amounts"]) * (-1 if matrix["unit"] == "cost" else 1)
-    usual = matrix["predicts"].index(0)
+    gains = np.array(matrix.amounts) * matrix.sign
+    assert matrix.predicts is not None
+    usual = matrix.predicts.index(0)
     lost, won = gains[usual, 0] - gains[:, 0], gains[:, 1] - gains[usual, 1]
     if not (won > 0).any():
         raise Fault(
-            f'"{matrix["names"][usual]}" is the best decision whatever the outcome, so no model is needed. '
+            f'"{matrix.names[usual]}" is the best decision whatever the outcome, so no model is needed. '
             "Check the amounts: a loss is a negative profit.",
             "profit",
         )

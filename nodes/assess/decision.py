@@ -8,11 +8,11 @@ import numpy as np
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
 from nodes.assess.costs import Amount, FromColumn, RowCosts, break_even, by_level, matrix_of
-from nodes.base import Node, State, option
+from nodes.base import Node, Reference, option
 from nodes.context import Context
 from nodes.faults import Fault
 from nodes.model.fitted import FittedModel
-from nodes.model.rule import columns_read
+from nodes.model.rule import AmountMatrix
 from nodes.stats.cases import Cases, ratio
 from nodes.stats.curve import Curve
 from nodes.table import Part, Table
@@ -74,24 +74,26 @@ class Decision(Node):
     def needs_held_back(self) -> bool:
         return isinstance(self.cutoff, dict) or self.cutoff in ("f1", "ks")
 
-    def named(self, what: Literal["column", "file"]) -> Iterator[tuple[str, str]]:
+    def references(self, what: Reference) -> Iterator[tuple[str, str]]:
         stated = {"costs": [dict(self.costs or {})], "profit": list((self.profit or {}).values())}
         for name, rows in stated.items() if what == "column" else ():
             yield from ((name, each.column) for row in rows for each in row.values() if isinstance(each, FromColumn))
 
     def run(self, context: Context, fitted: FittedModel, table: Table) -> FittedModel:
+        """The model with this rule in place of its own. `table` holds its rows."""
         self._check_target(fitted)
         train = np.flatnonzero(fitted.partition == Part.TRAIN)
-        matrix = self._matrix(fitted, table, train, context)
-        decision = dict(fitted.decision) | ({"matrix": matrix} if matrix else {})
+        matrix, cutoff = self._matrix(fitted, table, train, context), fitted.decision.cutoff
         if self.cutoff is not None:
-            decision["cutoff"] = self._chosen_cutoff(fitted, table, train, context)
+            cutoff = self._chosen_cutoff(fitted, table, train, context)
+        elif matrix and matrix.columns:
+            cutoff = None
         elif matrix and fitted.target.kind == "binary":
-            decision["cutoff"] = None if columns_read(matrix) else break_even(matrix)
-            if decision["cutoff"] is not None:
-                context.show("Cutoff", [{"rule": matrix["unit"], "cutoff": decision["cutoff"]}])
-        needs = {name: storage(table.raw[name]) for name in columns_read(matrix)}
-        return replace(fitted, decision=decision, needs=fitted.needs | needs)
+            cutoff = break_even(matrix)
+            context.show("Cutoff", [{"rule": matrix.unit, "cutoff": cutoff}])
+        rule = replace(fitted.decision, cutoff=cutoff, matrix=matrix or fitted.decision.matrix)
+        needs = {name: storage(table.raw[name]) for name in rule.columns}
+        return replace(fitted, decision=rule, needs=fitted.needs | needs)
 
     def _check_target(self, fitted: FittedModel) -> None:
         name, kind = fitted.target.name, fitted.target.kind
@@ -105,16 +107,14 @@ class Decision(Node):
                 stated,
             )
 
-    def _matrix(self, fitted: FittedModel, table: Table, train: np.ndarray, context: Context) -> State | None:
-        target = fitted.target
+    def _matrix(self, fitted: FittedModel, table: Table, train: np.ndarray, context: Context) -> AmountMatrix | None:
         if self.costs:
-            other, event = target.levels
-            unit, stated = "cost", {other: [0.0, self.costs.false_negative], event: [self.costs.false_positive, 0.0]}
-        elif self.profit:
-            unit, stated = "profit", by_level(self.profit, target)
-        else:
-            return None
-        return matrix_of(unit, stated, table, train, context)
+            other, event = fitted.target.levels
+            stated = {other: [0.0, self.costs.false_negative], event: [self.costs.false_positive, 0.0]}
+            return matrix_of("cost", stated, table, train, context)
+        if self.profit:
+            return matrix_of("profit", by_level(self.profit, fitted.target), table, train, context)
+        return None
 
     def _chosen_cutoff(self, fitted: FittedModel, table: Table, train: np.ndarray, context: Context) -> float:
         if isinstance(self.cutoff, float):
@@ -124,7 +124,7 @@ class Decision(Node):
             context.show("Cutoff", [{"rule": "prior", "cutoff": rate}])
             return rate
         rule, wanted = next(iter(self.cutoff.items())) if isinstance(self.cutoff, dict) else (str(self.cutoff), 0.0)
-        cases = Cases.of(fitted.target, table.y, fitted.weight, fitted.held)
+        cases = Cases.of(fitted.target, table.y, fitted.weight, fitted.held_back)
         if not cases.totals.all():
             raise Fault(
                 "the held-back training records lack one of the classes, so no cutoff can be learned from them. "

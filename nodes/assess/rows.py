@@ -6,10 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nodes.base import State
 from nodes.faults import find
 from nodes.model.fitted import Candidate, FittedModel
-from nodes.model.rule import columns_read, decide
 from nodes.table import Part, Table
 from nodes.values import Values, values_of
 
@@ -30,7 +28,7 @@ def assessed(candidate: Candidate, table: Table) -> Iterator[ScoredRows]:
     for partition, frames in scoring_fits(candidate).items():
         scores = [fit.scores[rows] for fit, rows in frames]
         decided = [
-            decide(fit.decision, each, amount_columns(fit.decision.get("matrix"), table, rows))
+            fit.decision.decide(each, amount_columns(fit.decision.columns, table, rows))
             for (fit, rows), each in zip(frames, scores, strict=True)
         ]
         choices = [each.choice for each in decided if each.choice is not None]
@@ -54,9 +52,9 @@ def scoring_fits(candidate: Candidate) -> dict[int, list[tuple[FittedModel, np.n
     return found
 
 
-def amount_columns(matrix: State | None, table: Table, position: np.ndarray) -> pd.DataFrame:
-    """The source columns that a matrix reads, for these rows."""
-    return pd.DataFrame({name: values_of(table.raw, name)[table.origin[position]] for name in columns_read(matrix)})
+def amount_columns(names: list[str], table: Table, position: np.ndarray) -> pd.DataFrame:
+    """These rows of the source columns that amounts read."""
+    return pd.DataFrame({name: values_of(table.raw, name)[table.origin[position]] for name in names})
 
 
 def as_read(name: str, table: Table, option: str) -> tuple[str, Values]:

@@ -6,7 +6,7 @@ from nodes.context import Context
 from nodes.sample.balancing import class_counts, rarest
 from nodes.stats.distance import DistanceSpace
 from nodes.stats.draws import subsample
-from nodes.stats.neighbours import nearest, stretch
+from nodes.stats.neighbours import nearest
 from nodes.table import Table
 
 PROBLEM, SEVERE = 4, 9
@@ -45,5 +45,5 @@ def _recall(table: Table, rare: int, context: Context) -> float:
     asked = subsample(np.flatnonzero(y == rare), ASKED)
     if not space.width or not len(asked) or len(y) < 4:
         return np.nan
-    found, _ = nearest(space.points(table, rows), asked, np.arange(len(y)), 3, stretch(context, 0.8, 1))
+    found, _ = nearest(space.points(table, rows), asked, np.arange(len(y)), 3, context.between(0.8, 1))
     return float(np.mean((y[found] == rare).sum(axis=1) >= 2))

@@ -1,41 +1,68 @@
-"""A predictor is the whole path from source columns to a score, as plain data.
+"""The whole path from source columns to a score, as plain data. Its fields are part of the .mflow format."""
 
-| Key | Holds |
-|---|---|
-| members | An ensemble's predictors. Their scores become the columns that `member_column` names |
-| recipe | Stages of expressions that prepare the columns |
-| design | An expression for each of the scorer's numeric inputs |
-| scorer | Turns the design into outputs: one, or one per level of a multiclass target. Its `kind` is a key of SCORERS |
-| odds | True where the outputs are probabilities: they are clipped by FLOOR and made log odds (multiclass: logs) |
-| slope, shift | The calibration: margin = slope * output + shift, with a shift per output |
-| link | `logistic`, `softmax` or `identity`: from margins to scores |
-| points | A scorecard's scaling: points = offset + factor * margin |
-
-The `layers` scorer holds `weights` (inputs by outputs) and `biases` for each layer, with tanh between layers; a
-regression has one layer. For `trees`, see trees.py.
-"""
-
-from collections.abc import Sequence
-from pkgutil import resolve_name
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from nodes.base import State
-from nodes.expression import Expression, assign
+from nodes.expression import Expression, Stage, assign
+from nodes.model.scorers import Scorer
 from nodes.stats.design import CELLS_AT_ONCE, matrix
-from nodes.stats.links import inverse_link, log_odds
+from nodes.stats.links import Link, inverse_link, log_odds
 
-SCORERS = {
-    "layers": "nodes.model.predictor:through_layers",
-    "trees": "nodes.stats.trees:through_trees",
-    "kernel": "nodes.model.learners.svm:through_kernel",
-    "neighbours": "nodes.model.learners.knn:through_neighbours",
-    "estimator": "nodes.model.learners.estimator:through_estimator",
-}
+
+@dataclass(frozen=True)
+class PointScale:
+    """A scorecard's points are offset + factor * margin."""
+
+    factor: float
+    offset: float
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Predictor:
+    """Its fields act in this order."""
+
+    members: "list[Predictor]" = field(default_factory=list)  # an ensemble's; see `member_column`
+    recipe: list[Stage] = field(default_factory=list)  # prepares the columns
+    design: list[Expression]  # one for each of the scorer's inputs
+    scorer: Scorer  # gives one output, or one for each level of a multiclass target
+    odds: bool = False  # the outputs are probabilities, and `log_odds` makes margins of them
+    slope: float = 1.0  # the calibration: margin = slope * output + shift
+    shift: list[float]  # one for each output
+    link: Link
+    points: PointScale | None = None
+
+    def outputs(self, prepared: pd.DataFrame) -> np.ndarray:
+        """The learner's outputs before calibration, for rows that have been through the recipe."""
+        outputs = np.empty((len(prepared), len(self.shift)))
+        step = max(CELLS_AT_ONCE // max(len(self.design), 1), 20_000)
+        for start in range(0, len(prepared), step):
+            outputs[start : start + step] = self.scorer.apply(matrix(self.design, prepared.iloc[start : start + step]))
+        return log_odds(outputs) if self.odds else outputs
+
+    def scores(self, outputs: np.ndarray) -> np.ndarray:
+        """Calibrated scores: one for each row, or rows by levels for a multiclass target."""
+        scores = inverse_link(self.slope * outputs + self.shift, self.link)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, raw: pd.DataFrame) -> np.ndarray:
+        """Scores for rows as read."""
+        frame = member_frame([member.predict(raw) for member in self.members]) if self.members else raw
+        for stage in self.recipe:
+            frame = assign(frame, stage)
+        return self.scores(self.outputs(frame))
+
+    def walk(self) -> "Iterator[Predictor]":
+        """Itself, and every member at any depth."""
+        yield self
+        for member in self.members:
+            yield from member.walk()
 
 
 def member_column(member: int, output: int) -> str:
+    """The name under which an ensemble's design reads one of a member's scores."""
     return f"member{member}_{output}"
 
 
@@ -43,39 +70,3 @@ def member_frame(scores: Sequence[np.ndarray]) -> pd.DataFrame:
     """The columns that an ensemble's design reads."""
     columns = [each.T if each.ndim > 1 else [each] for each in scores]
     return pd.DataFrame({member_column(m, k): x for m, each in enumerate(columns) for k, x in enumerate(each)})
-
-
-def predictor_of(design: list[Expression], scorer: State, link: str, outputs: int = 1, **more: object) -> State:
-    plain = {"members": [], "recipe": [], "odds": False, "slope": 1.0, "shift": [0.0] * outputs}
-    return plain | {"design": design, "scorer": scorer, "link": link} | more
-
-
-def through_layers(scorer: State, x: np.ndarray) -> np.ndarray:
-    for depth, (weights, biases) in enumerate(zip(scorer["weights"], scorer["biases"], strict=True)):
-        x = (np.tanh(x, out=x) if depth else x) @ weights
-        x += biases
-    return x
-
-
-def outputs_of(predictor: State, prepared: pd.DataFrame) -> np.ndarray:
-    """The learner's outputs before calibration, for rows that have been through the recipe."""
-    design, scorer = predictor["design"], predictor["scorer"]
-    through = resolve_name(SCORERS[scorer["kind"]])
-    outputs = np.empty((len(prepared), len(predictor["shift"])))
-    step = max(CELLS_AT_ONCE // max(len(design), 1), 20_000)
-    for start in range(0, len(prepared), step):
-        outputs[start : start + step] = through(scorer, matrix(design, prepared.iloc[start : start + step]))
-    return log_odds(outputs) if predictor["odds"] else outputs
-
-
-def scores_of(predictor: State, outputs: np.ndarray) -> np.ndarray:
-    scores = inverse_link(predictor["slope"] * outputs + predictor["shift"], predictor["link"])
-    return scores[:, 0] if scores.shape[1] == 1 else scores
-
-
-def predict(predictor: State, raw: pd.DataFrame) -> np.ndarray:
-    """Scores for rows as read."""
-    frame = member_frame([predict(member, raw) for member in predictor["members"]]) if predictor["members"] else raw
-    for stage in predictor["recipe"]:
-        frame = assign(frame, stage)
-    return scores_of(predictor, outputs_of(predictor, frame))

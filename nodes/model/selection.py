@@ -1,33 +1,33 @@
 """Choosing a regression's inputs."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
-from nodes.context import Context
+from nodes.model.inference import gradient_covariance
 from nodes.model.training import TrainingData
 from nodes.stats.design import Feature, standardised
-from nodes.stats.newton import Problem, Solution, inverse
+from nodes.stats.newton import Problem, Solution, inverse, with_reference
 
 PATH = np.linspace(0, -7, 15)  # logs of the lasso penalties tried, against the least one that keeps no input
 
 
 def stepwise(
-    options: Any,
-    context: Context,
+    data: TrainingData,
     problem: Problem,
     features: list[Feature],
     ridge: np.ndarray,
     usable: np.ndarray,
-    noise_at: Callable[[Solution], np.ndarray],
+    direction: Literal["forward", "backward", "stepwise"],
+    entry: float,
+    stay: float,
 ) -> tuple[Solution, np.ndarray]:
     """As SAS does it: an input enters by a score test and leaves by a Wald test, with all its terms together."""
     from scipy.special import chdtrc
 
     outputs, owners = problem.y.shape[1], np.array(["", *(feature.input for feature in features)])
     effects = {str(name): usable & (owners == name) for name in dict.fromkeys(owners[1:][usable[1:]])}
-    inside = set(effects) if options.selection == "backward" else set[str]()
+    inside = set(effects) if direction == "backward" else set[str]()
     tried, steps, start = [set(inside)], list[dict[str, object]](), None
 
     def test(value: np.ndarray, variance: np.ndarray) -> tuple[float, float]:
@@ -37,7 +37,7 @@ def stepwise(
     while True:
         free = usable & np.isin(owners, ["", *inside])
         solution = problem.solve(ridge, free, start)
-        start, noise, moving = solution.beta, noise_at(solution), np.tile(free, outputs)
+        start, noise, moving = solution.beta, gradient_covariance(data, problem, solution), np.tile(free, outputs)
         bread = np.zeros_like(noise)
         bread[np.ix_(moving, moving)] = inverse(
             (solution.hessian + np.diag(np.tile(ridge, outputs)))[np.ix_(moving, moving)]
@@ -49,11 +49,11 @@ def stepwise(
             value, rows = (solution.beta.ravel(), bread) if name in inside else (solution.gradient, unexplained)
             tests[name] = test(value[own], rows[own] @ noise @ rows[own].T)
 
-        weak = [name for name in effects if name in inside and tests[name][0] > options.stay]
-        strong = [name for name in effects if name not in inside and tests[name][0] < options.entry]
-        if weak and options.selection != "forward":
+        weak = [name for name in effects if name in inside and tests[name][0] > stay]
+        strong = [name for name in effects if name not in inside and tests[name][0] < entry]
+        if weak and direction != "forward":
             name = max(weak, key=tests.__getitem__)
-        elif strong and options.selection != "backward":
+        elif strong and direction != "backward":
             name = min(strong, key=tests.__getitem__)
         else:
             break
@@ -69,18 +69,18 @@ def stepwise(
         )
         inside ^= {name}
         tried.append(set(inside))
-    context.show("Selection", steps)
+    data.context.show("Selection", steps)
     return solution, free
 
 
 def lasso(
     data: TrainingData, problem: Problem, features: list[Feature], ridge: np.ndarray, free: np.ndarray
 ) -> tuple[Solution, float]:
-    """Follow the penalty down from where no input is kept, to where the held rows fit best."""
+    """Follow the penalty down from where no input is kept, to where the held-back rows fit best."""
     slopes = np.arange(len(ridge)) > 0
     solution = problem.solve(ridge, ~slopes)
     ceiling = np.abs(solution.gradient).max() * slopes
-    held = None if data.held is None else standardised(features, data.held)
+    held = None if data.held_back is None else standardised(features, data.held_back)
     last = PATH[len(PATH) // 2] if data.size is None else data.size
     found = []
     for size in PATH[1:] if held is not None else [*PATH[last < PATH], last]:
@@ -88,5 +88,4 @@ def lasso(
         found.append((solution, float(size)))
     if held is None:
         return found[-1]
-    padding = ((0, 0), (int(data.link == "softmax"), 0))
-    return found[data.simplest(np.pad(held @ each.beta.T, padding) for each, _ in found)]
+    return found[data.simplest(with_reference(held @ each.beta.T, data.link) for each, _ in found)]

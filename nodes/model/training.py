@@ -1,22 +1,22 @@
-"""What a learner is given and what it gives back. A learner is a function `learn(lesson) -> Learnt`."""
+"""What a learner is given and what it gives back."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from nodes.base import State
 from nodes.context import Context
 from nodes.expression import Expression
+from nodes.model.predictor import PointScale, Predictor
+from nodes.model.scorers import Scorer
 from nodes.stats.design import target_matrix
-from nodes.stats.links import inverse_link
+from nodes.stats.links import LINKS, Link, inverse_link
 from nodes.table import Table, Target
 
-LINKS = {"binary": "logistic", "multiclass": "softmax", "interval": "identity"}
 LARGE = 40_000  # training rows
 DRAWN_PER_EVENT = 6
+THIN = "On a large table with a rare class, learn from all of that and a weighted draw of the rest."
 SLACK = 0.2  # standard errors of the AUC
 
 
@@ -26,29 +26,28 @@ def class_shares(target: Target, y: np.ndarray, weight: np.ndarray) -> np.ndarra
 
 @dataclass(eq=False)
 class TrainingData:
-    options: Any
     train: Table  # the rows to learn from, synthetic ones included
     weight: np.ndarray  # for each of them: copies, times weight (scaled to a mean of 1), times class weight
-    held: Table | None  # real rows to stop or prune on
-    size: float | None  # in a final fit, which has no held rows: the mean of the sizes that the inner folds chose
+    held_back: Table | None  # real rows to stop or prune on
+    size: float | None  # in a final fit, which has no held-back rows: the mean of the sizes that the inner folds chose
     corrected: bool  # it is trained at other class shares than the real ones, and corrected afterwards
     context: Context
 
     @property
-    def link(self) -> str:
+    def link(self) -> Link:
         return LINKS[self.train.target.kind]
 
     @cached_property
-    def answers(self) -> np.ndarray:
+    def y_matrix(self) -> np.ndarray:
         return target_matrix(self.train.target, self.train.y)
 
     @cached_property
     def mean(self) -> np.ndarray:
-        return self.weight @ self.answers / self.weight.sum()
+        return self.weight @ self.y_matrix / self.weight.sum()
 
     @property
     def ranked(self) -> bool:
-        """Whether held rows judge only the order of the outputs, and calibration then sets their scale.
+        """Whether held-back rows judge only the order of the outputs, and calibration then sets their scale.
 
         That is so with and without a remedy. Otherwise a comparison of the two would measure the stopping rules.
         """
@@ -56,9 +55,9 @@ class TrainingData:
 
     @cached_property
     def held_back_weight(self) -> np.ndarray:
-        """Weights that put the held rows on the scale that the learner is trained on."""
-        assert self.held is not None
-        target, y, weight = self.held.target, self.held.y, self.held.weight
+        """Weights that put the held-back rows on the scale that the learner is trained on."""
+        assert self.held_back is not None
+        target, y, weight = self.held_back.target, self.held_back.y, self.held_back.weight
         if not self.corrected or self.ranked:
             return weight
         return weight * class_shares(target, self.train.y, self.weight)[y] / class_shares(target, y, weight)[y]
@@ -70,11 +69,13 @@ class TrainingData:
         return len(y) - (0 if self.link == "identity" else int(np.bincount(y).max()))
 
     def thinned(self) -> "TrainingData":
-        """A large lesson with a draw from its rows, weighted to stand for them all. Each class has an equal share of
-        the draw, so a rare one is kept whole: beside it, most of a common class adds time and no information.
+        """For a large table, a draw from its rows that is weighted to stand for them all.
+
+        Each class has an equal share of the draw, so a rare one is kept whole: beside it, most of a common class adds
+        time and no information.
         """
         size = max(LARGE, DRAWN_PER_EVENT * self.events)
-        if len(self.train) < 1.25 * size or not self.options.thin:
+        if len(self.train) < 1.25 * size:
             return self
         chance = self.weight / class_shares(self.train.target, self.train.y, self.weight)[self.train.y]
         for _ in range(8):  # what the rows that are sure to be drawn leave unused goes to the others
@@ -86,20 +87,20 @@ class TrainingData:
         return thin
 
     def simplest(self, candidates: Iterable[np.ndarray]) -> int:
-        """Of the held rows' margins under ever larger models, the place of the first that does as well as any.
+        """Of the held-back rows' margins under ever larger models, the place of the first that does as well as any.
 
         Splits and inputs that tell nothing hardly move a ranking, so they must win by more than a little of its noise.
         """
         losses, slack = np.array([self.loss(margins) for margins in candidates]), 0.0
-        if self.ranked and self.held is not None:
-            auc, rarer = min(-losses.min(), 1), np.bincount(self.held.y, minlength=2).min()
+        if self.ranked and self.held_back is not None:
+            auc, rarer = min(-losses.min(), 1), np.bincount(self.held_back.y, minlength=2).min()
             slack = SLACK * np.sqrt(auc * (1 - auc) / max(rarer, 1))
         return int(np.argmax(losses <= losses.min() + slack))
 
     def loss(self, margins: np.ndarray) -> float:
-        """How badly these margins fit the held rows."""
-        assert self.held is not None
-        y, weight = self.held.y, self.held_back_weight
+        """How badly these margins fit the held-back rows."""
+        assert self.held_back is not None
+        y, weight = self.held_back.y, self.held_back_weight
         if self.ranked:
             return -roc_auc(margins[:, 0], y, weight)
         scores = inverse_link(margins.astype(float), self.link)
@@ -117,25 +118,11 @@ def roc_auc(score: np.ndarray, event: np.ndarray, weight: np.ndarray) -> float:
 
 @dataclass(frozen=True)
 class LearnerFit:
+    """What a learner gives back. The first fields are those of a `Predictor`."""
+
     design: list[Expression]
-    scorer: State
-    size: float | None = None  # what the held rows chose: rounds, passes or a penalty
-    more: State = field(default_factory=dict)  # further keys of the predictor, such as `odds` and `points`
-    describe: Callable[[State], None] = lambda predictor: None  # shows tables, given the calibrated predictor
-
-
-@dataclass
-class EarlyStopping:
-    """Early stopping: remembers the best step, and says when too many have passed without a better one."""
-
-    steps: int
-    best: int = 0
-    least: float = np.inf
-
-    def improved(self, step: int, loss: float) -> bool:
-        if loss < self.least - 5e-5 * abs(loss):
-            self.best, self.least = step, loss
-        return self.best == step
-
-    def spent(self, step: int) -> bool:
-        return step - self.best >= self.steps
+    scorer: Scorer
+    odds: bool = False
+    points: PointScale | None = None
+    size: float | None = None  # what the held-back rows chose: rounds, passes or a penalty
+    describe: Callable[[Predictor], None] = lambda predictor: None  # shows tables, given the calibrated predictor

@@ -4,37 +4,37 @@ from typing import Any
 
 import numpy as np
 
-from nodes.base import State
 from nodes.faults import listed
 from nodes.stats.design import Feature
+from nodes.stats.trees import TreeNodes
 from nodes.table import Table
 
 SAMPLE = 20_000
 
 
 def rules(
-    tree: State, features: list[Feature], rows: np.ndarray, scores: np.ndarray, train: Table
+    tree: TreeNodes, features: list[Feature], rows: np.ndarray, scores: np.ndarray, train: Table
 ) -> list[dict[str, Any]]:
     """A row for each node, parents first."""
     found: list[dict[str, Any]] = []
-    scales = {
-        index: _Scale(features[index], train) for index in set(tree["feature"]) - {-1} if not features[index].levels
-    }
+    scales = {index: _Scale(features[index], train) for index in set(tree.feature) - {-1} if not features[index].levels}
 
     def visit(node: int, parent: int | None, rule: str, ranks: dict[int, range]) -> None:
-        index, threshold, score = tree["feature"][node], tree["threshold"][node], scores[node]
+        index, threshold, score = tree.feature[node], tree.threshold[node], scores[node]
         about = {"rows": int(rows[node]), "score": score.max(), "leaf": index < 0}
         level = {"level": train.target.levels[score.argmax()]} if score.ndim else {}
         found.append({"node": node, "parent": parent, "rule": rule} | about | level)
-        for side in ("left", "right") if index >= 0 else ():
-            feature, left, child = features[index], side == "left", int(tree[side][node])
+        if index < 0:
+            return
+        feature = features[index]
+        for left, child in [(True, int(tree.left[node])), (False, int(tree.right[node]))]:
             if feature.levels:
                 still, edge = ranks.get(index, range(len(feature.levels))), int(threshold) + 1
                 going = range(still.start, edge) if left else range(edge, still.stop)
                 rule = f"{feature.label} in {listed(feature.levels[rank] for rank in going)}"
                 visit(child, node, rule, ranks | {index: going})
             else:
-                visit(child, node, scales[index].rule(threshold, left, tree["missing_left"][node]), ranks)
+                visit(child, node, scales[index].rule(threshold, left, tree.missing_left[node]), ranks)
 
     visit(0, None, "all rows", {})
     return found
@@ -59,7 +59,7 @@ class _Scale:
 
     def rule(self, threshold: float, left: bool, missing_left: bool) -> str:
         if threshold >= 1e300:
-            return f"{self.label} is {'not ' * left}missing"
+            return f"{self.label} is not missing" if left else f"{self.label} is missing"
         place = np.searchsorted(self.prepared, threshold, side="right")
         edge = self.read[max(place - 1, 0) : place + 1].mean() if len(self.read) else threshold
         gaps_left = np.where(np.isnan(self.gaps), missing_left, self.gaps <= threshold)

@@ -5,11 +5,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from nodes.base import Learning, State, option
+from nodes.base import Derivation, Learning, option
 from nodes.context import Context
 from nodes.faults import Fault, listed
 from nodes.stats.binning import FINE, GROUPS, SMALLEST, Binner, Binning, need_binary
-from nodes.table import Table
+from nodes.table import Level, Table
 
 
 class Bin(Learning):
@@ -31,7 +31,7 @@ class Bin(Learning):
     def supervised(self) -> bool:
         return self.method == "optimal" or self.output == "woe"
 
-    def fit(self, train: Table, context: Context) -> State:
+    def fit(self, train: Table, context: Context) -> Derivation:
         if self.output == "woe":
             need_binary(train, "weight of evidence", "output")
         if self.method == "optimal" and train.target.kind == "multiclass" and self.monotone:
@@ -51,8 +51,8 @@ class Bin(Learning):
         if flat:
             context.notice(f"Rejected, since all their rows fall in one group: {listed(flat)}.")
         _show(train, binnings, context)
-        levels = dict.fromkeys(stage, "interval" if self.output == "woe" else "nominal")
-        return {"stage": stage, "levels": levels, "reject": flat}
+        level: Level = "interval" if self.output == "woe" else "nominal"
+        return {"stage": stage, "levels": dict.fromkeys(stage, level), "reject": flat}
 
     def _binning(self, binner: Binner, name: str) -> Binning:
         if self.method == "optimal":

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nodes.base import Sampling, State, option
+from nodes.base import Resampling, Sampling, option
 from nodes.context import Context
 from nodes.modify.limits import Limits, beyond
 from nodes.sample.sample import keep_rows
@@ -19,7 +19,12 @@ class Filter(Limits, Sampling):
     def passes_through(self) -> bool:
         return self.method == "none" and not (self.limits or self.rare)
 
-    def fit(self, train: Table, context: Context) -> State:
+    @property
+    def remedy(self) -> None:
+        """It is no remedy for imbalance."""
+        return None
+
+    def fit(self, train: Table, context: Context) -> Resampling:
         ranges = self.ranges(train, context)
         kept = np.ones(len(train), bool)
         for name, (low, high) in ranges.items():

@@ -1,12 +1,12 @@
 """New columns from SQL."""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Annotated
 
 import pandas as pd
 from pydantic import AfterValidator
 
-from nodes.base import option
+from nodes.base import Reference, option
 from nodes.context import Context
 from nodes.faults import Fault
 from nodes.modify.targeting import Targeting
@@ -25,12 +25,12 @@ class Formula(Targeting):
     def added_columns(self, columns: list[str]) -> list[str]:
         return list(self.columns)
 
-    def named(self, what: Literal["column", "file"]) -> Iterator[tuple[str, str]]:
+    def references(self, what: Reference) -> Iterator[tuple[str, str]]:
         made = set[str]()
         for name, text in self.columns.items() if what == "column" else ():
             yield from (("columns", read) for read in names_in(text) if read.casefold() not in made)
             made.add(name.casefold())
-        yield from ((key, name) for key, name in super().named(what) if name.casefold() not in made)
+        yield from ((key, name) for key, name in super().references(what) if name.casefold() not in made)
 
     def run(self, context: Context, *tables: Table) -> Table:
         (table,) = tables

@@ -4,7 +4,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from nodes.base import Learning, State, option
+from nodes.base import Derivation, Learning, option
 from nodes.context import Context
 from nodes.expression import Expression, column, evaluate
 from nodes.faults import Fault, listed
@@ -39,7 +39,7 @@ class Impute(Learning):
     def added_columns(self, columns: list[str]) -> list[str]:
         return [f"M_{name}" for name in columns] if self.flags else []
 
-    def fit(self, train: Table, context: Context) -> State:
+    def fit(self, train: Table, context: Context) -> Derivation:
         methods = methods_by_column(train, train.inputs, self.method, self.columns)
         for given in {"value", "label"} & self.model_fields_set:
             if "constant" not in methods.values():
@@ -121,11 +121,11 @@ def _tree_expression(
     tree = grow_cart(x, answers, rows.weight, max_depth=4, min_samples_leaf=20)
 
     def written(node: int) -> Expression:
-        if tree["feature"][node] < 0:
-            return leaf(tree["value"][node])
-        value, threshold = features[tree["feature"][node]].expression, float(tree["threshold"][node])
-        left, right = written(tree["left"][node]), written(tree["right"][node])
-        if tree["missing_left"][node]:
+        if tree.feature[node] < 0:
+            return leaf(tree.value[node])
+        value, threshold = features[tree.feature[node]].expression, float(tree.threshold[node])
+        left, right = written(tree.left[node]), written(tree.right[node])
+        if tree.missing_left[node]:
             return ["if", ["less", threshold, value], right, left]
         return ["if", ["at_most", value, threshold], left, right]
 

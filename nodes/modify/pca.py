@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from nodes.base import Learning, State, option
+from nodes.base import Derivation, Learning, option
 from nodes.context import Context
 from nodes.expression import Expression, column
 from nodes.faults import Fault, listed
@@ -37,7 +37,7 @@ class Pca(Learning):
     def added_columns(self, columns: list[str]) -> list[str]:
         return [f"{self.prefix}{number + 1}" for number in range(min(self.components or MOST_INPUTS, len(columns)))]
 
-    def fit(self, train: Table, context: Context) -> State:
+    def fit(self, train: Table, context: Context) -> Derivation:
         asked = train.intervals if self.columns is None else numbers(train, self.columns, "columns")
         names = [name for name in dict.fromkeys(asked) if train.frame[name].max() > train.frame[name].min()]
         if not 0 < len(names) <= MOST_INPUTS:

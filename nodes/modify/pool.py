@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nodes.base import Learning, State, option
+from nodes.base import Derivation, Learning, option
 from nodes.context import Context
 from nodes.expression import column
 from nodes.faults import Fault, listed
@@ -21,7 +21,7 @@ class Pool(Learning):
         None, "The inputs to pool. By default, all nominal and text ones.", names="column"
     )
 
-    def fit(self, train: Table, context: Context) -> State:
+    def fit(self, train: Table, context: Context) -> Derivation:
         named = train.find_inputs(self.columns or [], "columns")
         if numeric := [name for name in named if not train.is_category(name)]:
             raise Fault(f"these are not nominal: {listed(numeric)}. Use `bin`, or change their `levels`.", "columns")

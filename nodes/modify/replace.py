@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from nodes.base import Learning, State, option
+from nodes.base import Derivation, Learning, option
 from nodes.context import Context
 from nodes.expression import Expression, column
 from nodes.faults import Fault, listed
@@ -31,7 +31,7 @@ class Replace(Limits, Learning):
             raise ValueError("`outliers` has no limits to act on. Set `method` or `limits`.")
         return self
 
-    def fit(self, train: Table, context: Context) -> State:
+    def fit(self, train: Table, context: Context) -> Derivation:
         changes: dict[str, dict[Any, Any]] = {}
         blanks = {name: dict.fromkeys(codes) for name, codes in self.missing.items()}
         stated: dict[str, Mapping[str, Mapping[str, str | None]]] = {"recode": self.recode, "missing": blanks}

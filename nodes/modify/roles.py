@@ -36,14 +36,14 @@ class Roles(Targeting):
 
     @model_validator(mode="after")
     def _changes_something(self) -> Self:
-        if not any(self.named("column")):
+        if not any(self.references("column")):
             raise ValueError("it changes nothing. Set `reject`, `keep`, `input`, `levels`, `target` or another role.")
         return self
 
     def run(self, context: Context, *tables: Table) -> Table:
         (before,) = tables
         asked: dict[str, str] = {}  # column to the option that names it
-        for key, typed in self.named("column"):
+        for key, typed in self.references("column"):
             name = before.find(typed, key)
             if key in ROLES and ROLES[asked.setdefault(name, key)] != ROLES[key]:
                 raise Fault(f'"{name}" is under both `{asked[name]}` and `{key}`. Give it one role.', key)

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from nodes.base import Learning, State, option
+from nodes.base import Derivation, Learning, option
 from nodes.context import Context
 from nodes.faults import Fault, listed
 from nodes.stats.binning import Binner, need_binary
@@ -35,7 +35,7 @@ class Select(Learning):
     def supervised(self) -> bool:
         return True
 
-    def fit(self, train: Table, context: Context) -> State:
+    def fit(self, train: Table, context: Context) -> Derivation:
         forced = train.find_inputs(self.keep, "keep")
         if not train.inputs:
             raise Fault("there is no input to choose from. Reject fewer columns above this node.")

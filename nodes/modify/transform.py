@@ -3,7 +3,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from nodes.base import Learning, State, option
+from nodes.base import Derivation, Learning, option
 from nodes.context import Context
 from nodes.expression import Expression, column, evaluate
 from nodes.faults import Fault
@@ -29,10 +29,10 @@ class Transform(Learning):
         names="column",
     )
 
-    def fit(self, train: Table, context: Context) -> State:
+    def fit(self, train: Table, context: Context) -> Derivation:
         usual = train.intervals if self.columns is None or "method" in self.model_fields_set else []
         sample = np.random.default_rng(context.seed).permutation(len(train))[:SHAPE_ROWS]
-        stage, rows = {}, list[State]()
+        stage, rows = {}, list[dict[str, object]]()
         for name, method in methods_by_column(train, usual, self.method, self.columns).items():
             if train.is_category(name):
                 raise Fault(f'"{name}" holds levels, not amounts. Name interval inputs only.', "columns")

@@ -18,7 +18,9 @@ class ReadOptions(Options):
     path: str | None = option(
         None, "Delimited text (also zip, gz, bz2 or xz), Excel, sas7bdat, XPORT, Parquet or SQLite.", names="file"
     )
-    url: str | None = option(None, "A database, as a SQLAlchemy URL with no password, in place of `path`.", repr=False)
+    url: str | None = option(
+        None, "A database, as a SQLAlchemy URL with no password, in place of `path`.", names="database", repr=False
+    )
     frame: SkipJsonSchema[InstanceOf[pd.DataFrame] | None] = option(
         None, "A pandas frame, given from Python.", exclude=True, repr=False
     )

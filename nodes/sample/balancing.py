@@ -5,7 +5,7 @@ from typing import Annotated, TypeAlias
 import numpy as np
 from pydantic import Field
 
-from nodes.base import Sampling, State
+from nodes.base import Resampling, Sampling
 from nodes.context import Context
 from nodes.faults import Fault, find
 from nodes.sample.picture import picture
@@ -27,11 +27,11 @@ class Balancing(Sampling):
         """The rows wanted of each class that has any, or None for a method that has no count in view."""
         raise NotImplementedError
 
-    def resample(self, train: Table, asked: np.ndarray, context: Context) -> State:
+    def resample(self, train: Table, asked: np.ndarray, context: Context) -> Resampling:
         """The state, which always holds `frequency`."""
         raise NotImplementedError
 
-    def balance(self, train: Table, share: Share, context: Context) -> State:
+    def balance(self, train: Table, share: Share, context: Context) -> Resampling:
         if self.remedy is None:
             return {}
         target = train.target
@@ -61,7 +61,7 @@ class Balancing(Sampling):
         wanted = {} if aim is None else {"asked": asked}
         context.show("Class counts", {"level": target.levels, "before": before, **wanted, "reached": reached})
         if "synthetic" in state or (state["frequency"] != train.frequency).any():
-            context.show("Picture", picture(train, state))
+            context.chart("sampling", picture(train, state))
         else:
             context.notice("No row was added or dropped: the training rows are as they came.")
         return state

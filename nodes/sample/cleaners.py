@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from nodes.context import Context
-from nodes.stats.neighbours import nearest, refuse_long_search, stretch
+from nodes.stats.neighbours import nearest, refuse_long_search
 
 SLICES = np.array([0.03, 0.1, 0.2, 0.35, 0.6])  # where a class is cut, to be searched a slice at a time
 
@@ -15,9 +15,9 @@ def tomek_links(points: np.ndarray, y: np.ndarray, context: Context) -> np.ndarr
     everyone = np.arange(len(y))
     # Every link has an end outside the largest class.
     ends = np.flatnonzero(y != np.bincount(y).argmax())
-    others = nearest(points, ends, everyone, 1, stretch(context, 0, 0.6))[0][:, 0]
+    others = nearest(points, ends, everyone, 1, context.between(0, 0.6))[0][:, 0]
     ends, others = ends[y[ends] != y[others]], others[y[ends] != y[others]]
-    mutual = nearest(points, others, everyone, 1, stretch(context, 0.6, 1))[0][:, 0] == ends
+    mutual = nearest(points, others, everyone, 1, context.between(0.6, 1))[0][:, 0] == ends
     return np.isin(everyone, [ends[mutual], others[mutual]])
 
 
@@ -28,7 +28,7 @@ def near_other_class(points: np.ndarray, y: np.ndarray, classes: np.ndarray, k: 
     for number, level in enumerate(classes):
         own = np.flatnonzero(y == level)
         marks = (number + np.linspace(0, 1, len(SLICES) + 3)) / len(classes)
-        stages = (stretch(context, *ends) for ends in pairwise(marks))
+        stages = (context.between(*ends) for ends in pairwise(marks))
         nearest_other, limit = nearest(points, own, np.flatnonzero(y != level), 1, next(stages))
         doubtful, nearer_own = np.arange(len(own)), np.zeros(len(own), int)
         # A row leaves the search once k of its own class lie nearer than its nearest stranger.
@@ -46,23 +46,23 @@ def near_other_class(points: np.ndarray, y: np.ndarray, classes: np.ndarray, k: 
 def one_sided(points: np.ndarray, y: np.ndarray, rare: int, context: Context) -> np.ndarray:
     """A mask of the common rows that are nearer to one random row of their class than to any rare row, or in a link."""
     random, kept = np.random.RandomState(context.seed % 2**32), y == rare
-    early = stretch(context, 0, 0.3)
+    early = context.between(0, 0.3)
     for level in np.setdiff1d(y, [rare]):
         own = np.flatnonzero(y == level)
         chosen = own[random.randint(len(own), size=1)]
         found, _ = nearest(points, own, np.union1d(np.flatnonzero(y == rare), chosen), 1, early)
         kept[own] = y[found[:, 0]] == rare
-    kept[kept] = ~tomek_links(points[kept], y[kept], stretch(context, 0.3, 1))
+    kept[kept] = ~tomek_links(points[kept], y[kept], context.between(0.3, 1))
     return ~kept
 
 
 def neighbourhood(points: np.ndarray, y: np.ndarray, rare: int, k: int, context: Context) -> np.ndarray:
     """A mask of the common rows that their neighbours outvote, or that help to outvote a rare row."""
     everyone, rares = np.arange(len(y)), np.flatnonzero(y == rare)
-    doubtful = np.flatnonzero(near_other_class(points, y, np.setdiff1d(y, [rare]), k, stretch(context, 0, 0.7)))
-    found, _ = nearest(points, doubtful, everyone, k, stretch(context, 0.7, 0.9))
+    doubtful = np.flatnonzero(near_other_class(points, y, np.setdiff1d(y, [rare]), k, context.between(0, 0.7)))
+    found, _ = nearest(points, doubtful, everyone, k, context.between(0.7, 0.9))
     outvoted = doubtful[commonest(y[found]) != y[doubtful]]
-    found, _ = nearest(points, rares, everyone, k, stretch(context, 0.9, 1))
+    found, _ = nearest(points, rares, everyone, k, context.between(0.9, 1))
     # As in imbalanced-learn, a rare row has one of the k votes on itself.
     lost = commonest(y[np.column_stack([rares, found[:, :-1]])]) != rare
     return np.isin(everyone, np.append(outvoted, found[lost]))

@@ -21,6 +21,7 @@ class Join(Fixed):
     """Adds the columns of its other parents to the rows of its first, by key. It learns nothing."""
 
     takes: ClassVar = "tables"
+    keeps_first_rows: ClassVar = True
 
     by: list[str] = option(..., "The key columns, which every parent has.", names="column", min_length=1)
     method: Literal["left", "inner"] = option("left", "`left` keeps rows that find no match; `inner` drops them.")

@@ -2,13 +2,13 @@ from typing import Literal
 
 import numpy as np
 
-from nodes.base import State, option
+from nodes.base import Resampling, option
 from nodes.context import Context
 from nodes.sample import cleaners
 from nodes.sample.balancing import SHARE, Balancing, Share, class_counts, dropped, redrawn
 from nodes.sample.smote import VARIANTS, synthesise
 from nodes.stats.distance import DistanceSpace
-from nodes.stats.neighbours import refuse_long_search, stretch
+from nodes.stats.neighbours import refuse_long_search
 from nodes.table import Table
 
 REMEDIES = {
@@ -52,13 +52,13 @@ class Oversample(Balancing):
     def remedy(self) -> str | None:
         return REMEDIES[self.method]
 
-    def fit(self, train: Table, context: Context) -> State:
+    def fit(self, train: Table, context: Context) -> Resampling:
         return self.balance(train, self.share, context)
 
     def aim(self, counts: np.ndarray, shares: np.ndarray) -> np.ndarray:
         return shares * (counts.sum() if self.method == "over_under" else (counts / shares).max())
 
-    def resample(self, train: Table, asked: np.ndarray, context: Context) -> State:
+    def resample(self, train: Table, asked: np.ndarray, context: Context) -> Resampling:
         if self.method not in SYNTHETIC:
             return {"frequency": redrawn(train, asked, context.seed, self.draw == "redraw")}
         space, extra = (
@@ -68,8 +68,8 @@ class Oversample(Balancing):
         if self.method not in CLEANED:
             return synthesise(train, space, extra, self.method, self.k, context)
         refuse_long_search(extra.sum(), len(train) + extra.sum())
-        state = synthesise(train, space, extra, self.method, self.k, stretch(context, 0, 0.05))
-        grown, context = self.apply(state, train), stretch(context, 0.05, 1)
+        state = synthesise(train, space, extra, self.method, self.k, context.between(0, 0.05))
+        grown, context = self.apply(state, train), context.between(0.05, 1)
         points, y = space.points(grown), grown.y
         if self.method == "smote_tomek":
             mask = cleaners.tomek_links(points, y, context)

@@ -3,16 +3,17 @@
 import numpy as np
 import pandas as pd
 
-from nodes.base import State
+from nodes.base import Resampling, Synthetic
 from nodes.stats.distance import DistanceSpace
 from nodes.stats.draws import subsample
 from nodes.table import Table
+from nodes.values import Values
 
 CELLS = 24
 DRAWN = 600  # rows that stand for each kind of each class
 
 
-def picture(train: Table, state: State) -> pd.DataFrame:
+def picture(train: Table, state: Resampling) -> pd.DataFrame:
     """Rows by cell (x and y, over the first two principal components), class and kind, estimated from a sample."""
     sample = train.take(subsample(np.flatnonzero(train.real), 2 * DRAWN))
     space = DistanceSpace.of(sample)
@@ -22,7 +23,7 @@ def picture(train: Table, state: State) -> pd.DataFrame:
     axes = _widest(cloud - cloud.mean(axis=0))
     low, high = np.quantile(cloud @ axes, [0.005, 0.995], axis=0)
 
-    new = state.get("synthetic", {"like": np.arange(0), "values": {}})
+    new = state.get("synthetic", Synthetic(like=np.arange(0), values={}))
     before, after = train.frequency, state["frequency"]
     kept = np.minimum(before, after)
     kinds = {"kept": kept * train.real, "copied": after - kept, "synthetic": kept * ~train.real}
@@ -46,7 +47,7 @@ def _widest(centred: np.ndarray) -> np.ndarray:
     return np.pad(axes, ((0, 0), (0, 2 - axes.shape[1])))
 
 
-def _with_rows(table: Table, values: State, made: np.ndarray) -> Table:
+def _with_rows(table: Table, values: dict[str, Values], made: np.ndarray) -> Table:
     """The table with its last rows given these synthetic rows' values."""
     columns = {name: table[name].copy() for name in table.frame}
     for name, new in values.items():

@@ -1,10 +1,11 @@
-from typing import Annotated, Any, Literal, Self
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
-from nodes.base import Learning, State, option
+from nodes.base import Trainable, option
 from nodes.context import Context
 from nodes.faults import Fault, find, listed
 from nodes.stats.raking import Margin, rake
@@ -16,7 +17,23 @@ HEAVY = 5
 Z_95 = 1.959963984540054
 
 
-class Reweight(Learning):
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The combinations of some columns' levels that have a stated share."""
+
+    columns: list[str]
+    levels: list[list[Any]]
+
+    def of_rows(self, table: Table) -> np.ndarray:
+        """Each row's position among the cells; after the last of them, where it is in none."""
+        rows = pd.MultiIndex.from_arrays([table[name] for name in self.columns])
+        return pd.MultiIndex.from_tuples(map(tuple, self.levels)).get_indexer(rows) % (len(self.levels) + 1)
+
+
+LogFactors: TypeAlias = list[tuple[Cells, np.ndarray]]  # for each margin, the logarithm of each cell's factor
+
+
+class Reweight(Trainable[LogFactors]):
     """Weights a sample that over-represents some groups, so that it has the population's shares of them.
 
     It learns a factor for each cell from the training rows, and multiplies every row's weight by its cells' factors.
@@ -48,40 +65,30 @@ class Reweight(Learning):
                 raise ValueError(f"the cell [{listed(cell)}] must hold {listed(self.by)}, then a share from 0 to 1")
         return self
 
-    def fit(self, train: Table, context: Context) -> State:
+    def fit(self, train: Table, context: Context) -> LogFactors:
         if self.method == "rake":
             key, stated = "shares", [([name], [[*each] for each in own.items()]) for name, own in self.shares.items()]
         else:
             key, stated = "cells", [(self.by, [[*cell[:-1], float(cell[-1])] for cell in self.cells])]
         layouts, margins = zip(*(_margin(train, *each, key, context) for each in stated), strict=True)
         logs = rake(margins, train.weight, self.trim)
-        state = {
-            "margins": [layout | {"logs": each} for layout, each in zip(layouts, logs, strict=True)],
-            "trim": self.trim and list(self.trim),
-        }
-        _report(train, margins, _factors(state, train), context)
+        state = list(zip(layouts, logs, strict=True))
+        _report(train, margins, self._factors(state, train), context)
         return state
 
-    def apply(self, state: State, table: Table) -> Table:
-        return table.replace(weight=table.weight * _factors(state, table))
+    def apply(self, state: LogFactors, table: Table) -> Table:
+        return table.replace(weight=table.weight * self._factors(state, table))
+
+    def _factors(self, state: LogFactors, table: Table) -> np.ndarray:
+        logs = np.sum([logs[cells.of_rows(table)] for cells, logs in state], axis=0)
+        return np.exp(np.clip(logs, *np.log(self.trim)) if self.trim else logs)
 
 
 def _number(text: str) -> float:
     return float(pd.to_numeric(text, errors="coerce"))
 
 
-def _cell(table: Table, columns: list[str], cells: list[list[Any]]) -> np.ndarray:
-    """Each row's position among the cells; after the last of them, where it is in none."""
-    rows = pd.MultiIndex.from_arrays([table[name] for name in columns])
-    return pd.MultiIndex.from_tuples(map(tuple, cells)).get_indexer(rows) % (len(cells) + 1)
-
-
-def _factors(state: State, table: Table) -> np.ndarray:
-    logs = sum(each["logs"][_cell(table, each["columns"], each["cells"])] for each in state["margins"])
-    return np.exp(np.clip(logs, *np.log(state["trim"])) if state["trim"] else logs)
-
-
-def _margin(train: Table, by: list[str], stated: list[list[Any]], key: str, context: Context) -> tuple[State, Margin]:
+def _margin(train: Table, by: list[str], stated: list[list[Any]], key: str, context: Context) -> tuple[Cells, Margin]:
     """One set of stated shares, checked against the rows: where its cells are, and what they must weigh."""
     columns = [train.find(name, key) for name in by]
     if train.has_target and train.target.name in columns:
@@ -95,7 +102,7 @@ def _margin(train: Table, by: list[str], stated: list[list[Any]], key: str, cont
     labels, shares = pd.Index(map(label, cells)), np.array([cell[-1] for cell in stated])
     if labels.has_duplicates:
         raise Fault(f"the cell {labels[labels.duplicated()][0]} is given twice. Give each cell once.", key)
-    cell, gaps = _cell(train, columns, cells), train.frame[columns].isna().any(axis=1).to_numpy()
+    cell, gaps = Cells(columns, cells).of_rows(train), train.frame[columns].isna().any(axis=1).to_numpy()
     if (unlisted := (cell == len(cells)) & ~gaps).any():
         example = label(train.frame[columns].iloc[unlisted.argmax()])
         raise Fault(f"no share is given for {example}. Give every cell its share, or merge cells with a formula.", key)
@@ -116,7 +123,7 @@ def _margin(train: Table, by: list[str], stated: list[list[Any]], key: str, cont
             "shares hold among the others."
         )
     totals = np.append(shares / shares.sum() * now[:-1].sum(), now[-1])
-    return {"columns": columns, "cells": cells}, Margin([*labels, f"{listed(columns)} missing"], cell, totals)
+    return Cells(columns, cells), Margin([*labels, f"{listed(columns)} missing"], cell, totals)
 
 
 def _level(train: Table, name: str, text: str, key: str) -> str | float:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from pydantic import model_validator
 
-from nodes.base import Sampling, State, option
+from nodes.base import Resampling, Sampling, option
 from nodes.context import Context
 from nodes.faults import Fault, listed
 from nodes.table import Table
@@ -36,7 +36,12 @@ class Sample(Sampling):
             raise ValueError("a cluster sample needs `by:`, the columns that name a cluster.")
         return self
 
-    def fit(self, train: Table, context: Context) -> State:
+    @property
+    def remedy(self) -> None:
+        """It is no remedy for imbalance."""
+        return None
+
+    def fit(self, train: Table, context: Context) -> Resampling:
         count = len(train)
         size = min(self.rows or max(round(count * (self.share or SHARE)), 1), count)
         if self.rows and self.rows > count:
@@ -59,7 +64,7 @@ class Sample(Sampling):
         return keep_rows(train, np.bincount(chosen, minlength=count) > 0, context, "Keep more rows.")
 
 
-def keep_rows(train: Table, kept: np.ndarray, context: Context, way_out: str) -> State:
+def keep_rows(train: Table, kept: np.ndarray, context: Context, way_out: str) -> Resampling:
     """The state of a node that filters out the other training rows, provided that a model can still be fitted."""
     levels = train.target.levels if train.has_target else ()
     before, after = (np.unique(y) if levels else () for y in (train.y, train.y[kept]))

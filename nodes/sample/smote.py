@@ -10,11 +10,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from nodes.base import State
+from nodes.base import Resampling
 from nodes.context import Context
 from nodes.stats.distance import DistanceSpace
 from nodes.stats.draws import subsample
-from nodes.stats.neighbours import nearest, stretch
+from nodes.stats.neighbours import nearest
 from nodes.table import Table
 from nodes.values import Values
 
@@ -109,7 +109,9 @@ VARIANTS: dict[str, Callable[[ClassRows], Seeds]] = {
 }
 
 
-def synthesise(train: Table, space: DistanceSpace, extra: np.ndarray, method: str, k: int, context: Context) -> State:
+def synthesise(
+    train: Table, space: DistanceSpace, extra: np.ndarray, method: str, k: int, context: Context
+) -> Resampling:
     """A sampler's state with `extra[level]` more rows of each class."""
     frequency, drawn, marks = train.frequency.copy(), [], np.append(0, np.cumsum(extra > 0))
     for level in np.flatnonzero(extra):
@@ -121,7 +123,7 @@ def synthesise(train: Table, space: DistanceSpace, extra: np.ndarray, method: st
         if len(rows) <= k:
             context.notice(f'Class "{name}" has {len(rows)} training rows, so k was lowered to {len(rows) - 1}.')
         own_class = ClassRows(
-            train, space, rows, min(k, len(rows) - 1), stretch(context, *marks[level : level + 2] / marks[-1])
+            train, space, rows, min(k, len(rows) - 1), context.between(*marks[level : level + 2] / marks[-1])
         )
         seeds = VARIANTS.get(method, _every_row)(own_class)
         if not len(seeds[0]):

@@ -2,7 +2,7 @@ from typing import Literal
 
 import numpy as np
 
-from nodes.base import State, option
+from nodes.base import Resampling, option
 from nodes.context import Context
 from nodes.sample import cleaners
 from nodes.sample.balancing import SHARE, Balancing, Share, dropped, rarest, redrawn
@@ -43,13 +43,13 @@ class Undersample(Balancing):
     def remedy(self) -> str | None:
         return REMEDIES[self.method]
 
-    def fit(self, train: Table, context: Context) -> State:
+    def fit(self, train: Table, context: Context) -> Resampling:
         return self.balance(train, self.share if self.method in COUNTED else None, context)
 
     def aim(self, counts: np.ndarray, shares: np.ndarray) -> np.ndarray | None:
         return shares * (counts / shares).min() if self.method in COUNTED else None
 
-    def resample(self, train: Table, asked: np.ndarray, context: Context) -> State:
+    def resample(self, train: Table, asked: np.ndarray, context: Context) -> Resampling:
         if self.method == "random":
             return {"frequency": redrawn(train, asked, context.seed)}
         points, y, rare = DistanceSpace.for_search(train, self.scale, context).points(train), train.y, rarest(train)

@@ -1,12 +1,12 @@
 """Keeping the rows that meet a condition."""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 from pydantic import AfterValidator
 
-from nodes.base import Fixed, option
+from nodes.base import Fixed, Reference, option
 from nodes.context import Context
 from nodes.expression import evaluate
 from nodes.faults import Fault, listed
@@ -19,7 +19,7 @@ class Where(Fixed):
 
     condition: Annotated[str, AfterValidator(checked)] = option(..., "An SQL expression that is true for rows to keep.")
 
-    def named(self, what: Literal["column", "file"]) -> Iterator[tuple[str, str]]:
+    def references(self, what: Reference) -> Iterator[tuple[str, str]]:
         return (("condition", name) for name in names_in(self.condition) if what == "column")
 
     def run(self, context: Context, *tables: Table) -> Table:

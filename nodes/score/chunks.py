@@ -9,15 +9,12 @@ import pandas as pd
 
 from nodes.context import Context
 from nodes.faults import Fault, listed
-from nodes.model.predictor import predict
-from nodes.model.rule import decide
 from nodes.read.options import ReadOptions
 from nodes.read.reading import read_chunks
-from nodes.score import drift
 from nodes.score.columns import POINTS, WARNING, ScoreColumns, passed_on, refuse_clashes
 from nodes.score.monitor import ChunkSummary, Monitor, summarise
 from nodes.score.saved import SavedModel
-from nodes.values import Storage, Values, pick
+from nodes.values import Storage, Values, pick, repeated
 
 WARNINGS = (None, "M", "U", "MU")  # by 1 for a missing input plus 2 for an unseen level
 LEAST_PUSH = 1e-12  # less than this is rounding
@@ -52,16 +49,16 @@ def scored(
 
 def _score(model: SavedModel, chunk: pd.DataFrame, kept: list[str], reasons: int) -> tuple[pd.DataFrame, ChunkSummary]:
     raw, headings = chunk[list(model.needs)], ScoreColumns.of(model)
-    scores = predict(model.predictor, raw)
-    decided, by_level = decide(model.decision, scores, raw), levels_of(model, scores)
+    scores = model.predictor.predict(raw)
+    decided, by_level = model.decision.decide(scores, raw), levels_of(model, scores)
     summary, flags = summarise(model, chunk, scores, decided.predicted)
     results: dict[str, Values] = {name: by_level[:, place] for name, place in headings.scores.items()}
     if model.target.levels:
         results[headings.predicted] = pick(decided.predicted, model.target.levels)
     if decided.choice is not None:
         results |= {headings.decision: pick(decided.choice, decided.names), headings.expected: decided.expected}
-    if points := model.predictor.get("points"):
-        results[POINTS] = points["offset"] + points["factor"] * np.log(scores / (1 - scores))
+    if points := model.predictor.points:
+        results[POINTS] = points.offset + points.factor * np.log(scores / (1 - scores))
     results[WARNING] = pick(flags, WARNINGS)
     if reasons:
         strongest = _strongest(model, raw, scores, decided.predicted, reasons)
@@ -86,8 +83,8 @@ def _strongest(
     pushes = np.empty((len(model.needs), len(raw)))
     for place, (name, kind) in enumerate(model.needs.items()):
         changed = raw.copy(deep=False)
-        changed[name] = drift.typical(model.profiles[name], kind, len(raw))
-        fall = scores - predict(model.predictor, changed)
+        changed[name] = repeated(model.profiles[name].typical, kind, len(raw))
+        fall = scores - model.predictor.predict(changed)
         pushes[place] = fall if fall.ndim == 1 else fall[np.arange(len(raw)), predicted]
     order = np.argsort(-pushes.round(12), axis=0, kind="stable")[:count]
     return np.where(np.take_along_axis(pushes, order, axis=0) > LEAST_PUSH, order, -1)

@@ -22,7 +22,7 @@ class ScoreColumns:
     def of(cls, model: SavedModel) -> "ScoreColumns":
         name, levels = model.target.name, list(enumerate(model.target.levels or [""]))
         scores = {f"P_{name}{level}": place for place, level in levels[:: -1 if model.target.kind == "binary" else 1]}
-        cost = model.decision.get("matrix", {}).get("unit") == "cost"
+        cost = model.decision.matrix is not None and model.decision.matrix.unit == "cost"
         return cls(scores, f"I_{name}", f"D_{name}", f"{'EL' if cost else 'EP'}_{name}")
 
 

@@ -65,13 +65,13 @@ def summarise(
     model: SavedModel, chunk: pd.DataFrame, scores: np.ndarray, predicted: np.ndarray
 ) -> tuple[ChunkSummary, np.ndarray]:
     """What a chunk shows, and for each of its rows 1 if an input is missing plus 2 if a level is unseen."""
-    found = ChunkSummary(list(map(drift.counts, model.score_profiles, np.atleast_2d(scores.T))), {})
+    found = ChunkSummary(list(map(drift.Profile.count, model.score_profiles, np.atleast_2d(scores.T))), {})
     gaps, unseen = np.zeros((2, len(chunk)), bool)
     for name, profile in model.profiles.items():
         values = values_of(chunk, name)
-        found.counts.append(drift.counts(profile, values))
+        found.counts.append(profile.count(values))
         gaps |= pd.isna(values)
-        if "levels" in profile and (strange := drift.positions(profile, values) == -1).any():
+        if profile.levels is not None and (strange := profile.positions(values) == -1).any():
             found.unseen[name] = UnknownLabels.among(values[strange])
             unseen |= strange
     if all(name in chunk for name in model.target_needs):
@@ -118,7 +118,7 @@ class Monitor:
 
     def __init__(self, model: SavedModel) -> None:
         self.model, self.profiles = model, [*model.score_profiles, *model.profiles.values()]
-        self.total = ChunkSummary([np.zeros(len(profile["counts"]), np.int64) for profile in self.profiles], {})
+        self.total = ChunkSummary([np.zeros(len(profile.counts), np.int64) for profile in self.profiles], {})
         self.judged: list[list[np.ndarray]] = []
         self.labelled, self.held, self.halvings = 0, 0, 0
 
@@ -162,7 +162,7 @@ class Monitor:
         levels = model.target.levels if model.target.kind == "multiclass" else ()
         names = [*([f"(score of {level})" for level in levels] or ["(score)"]), *model.profiles]
         for name, profile, counts in zip(names, self.profiles, self.total.counts, strict=True):
-            index, word = drift.stability(np.array(profile["counts"]), counts)
+            index, word = drift.stability(np.array(profile.counts), counts)
             unseen = self.total.unseen.get(name, UnknownLabels()).rows
             rows.append({"column": name, "psi": index, "drift": word, "missing": counts[-1], "unseen": unseen})
         context.show("Drift", rows)

@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from pydantic import ConfigDict, with_config
 
-from nodes.base import State
 from nodes.expression import Stage, prune
 from nodes.model.fitted import Candidate
+from nodes.model.predictor import Predictor
+from nodes.model.rule import DecisionRule
 from nodes.score import drift
+from nodes.score.drift import Profile
 from nodes.table import Part, Table, Target
 from nodes.values import Storage, storage, values_of
 
@@ -16,22 +20,27 @@ SAMPLE = 20_000  # rows behind the drift reference
 FEW_LEVELS = 100  # text that is not itself an input has its levels kept only up to this many
 
 
+@with_config(ConfigDict(arbitrary_types_allowed=True, extra="forbid"))
 @dataclass(frozen=True, eq=False)
 class SavedModel:
+    """What a .mflow file holds."""
+
     name: str
     target: Target
     needs: dict[str, Storage]  # the source columns that it reads
-    predictor: State
-    decision: State
+    predictor: Predictor
+    decision: DecisionRule
     ids: list[str]
-    profiles: dict[str, State]  # of each input in training; see drift.py
-    score_profiles: list[State]  # of each column of the scores
+    profiles: dict[str, Profile]  # of each input in training
+    score_profiles: list[Profile]  # of each column of the scores
     target_needs: dict[str, Storage]  # the source columns that give the target, and the way from them to it
     target_recipe: list[Stage]
-    reading: State  # the source's options that say what a file's values mean
+    reading: dict[str, Any]  # the source's options that say what a file's values mean
 
 
-def saved_models(candidates: Sequence[Candidate], table: Table, reading: State | None = None) -> dict[str, SavedModel]:
+def saved_models(
+    candidates: Sequence[Candidate], table: Table, reading: dict[str, Any] | None = None
+) -> dict[str, SavedModel]:
     """Each entrant ready to save, by name. `table` holds the real rows in the order of `Fitted.origin`."""
     stored = {name: storage(values_of(table.raw, name)) for name in table.raw}
     weight = _population(table)
@@ -88,13 +97,13 @@ def _drawn(weight: np.ndarray) -> np.ndarray:
     return np.searchsorted(running, points)
 
 
-def _profile(table: Table, name: str, sample: np.ndarray, every: np.ndarray) -> State:
+def _profile(table: Table, name: str, sample: np.ndarray, every: np.ndarray) -> Profile:
     values = values_of(table.raw, name)
     kind, column = storage(values), table.columns.get(name)
     if kind == "number" and not (column and column.level == "nominal" and storage(table[name]) == "number"):
         return drift.number_profile(values.take(sample))
     if kind != "date" and not (column and column.role == "id"):
         profile = drift.level_profile(values.take(sample), values.take(every))
-        if (column and column.role == "input") or len(profile["levels"]) <= FEW_LEVELS:
+        if (column and column.role == "input") or len(profile.levels or ()) <= FEW_LEVELS:
             return profile
     return drift.gap_profile(values.take(sample))

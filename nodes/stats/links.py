@@ -1,7 +1,11 @@
 """Link functions: between a model's margins and its probabilities."""
 
+from typing import Literal, TypeAlias
+
 import numpy as np
 
+Link: TypeAlias = Literal["logistic", "softmax", "identity"]
+LINKS: dict[str, Link] = {"binary": "logistic", "multiclass": "softmax", "interval": "identity"}  # by kind of target
 FLOOR = 1e-4
 
 

@@ -5,7 +5,6 @@ pairs that the bounds cannot rule out are then measured in full, so rounding nev
 """
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -61,18 +60,6 @@ def nearest(
         for done, _ in enumerate(pool.map(search, starts), 1):
             context.progress(done / len(starts))
     return found, distances
-
-
-def stretch(context: Context, start: float, end: float) -> Context:
-    """The context for one stretch of a longer job, in which progress only goes forward."""
-    reached = start
-
-    def progress(share: float) -> None:
-        nonlocal reached
-        reached = max(reached, start + share * (end - start))
-        context.progress(reached)
-
-    return replace(context, progress=progress)
 
 
 def _without_surplus(points: np.ndarray, rows: np.ndarray, most: int) -> np.ndarray:

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
+from typing import Self
 
 import numpy as np
 
-from nodes.stats.links import inverse_link
+from nodes.stats.links import Link, inverse_link
 
 BLOCK = 4096  # rows at a time, so that the work stays in the processor's cache
 WARM_ROWS = 20_000
@@ -53,6 +54,13 @@ class Problem:
     y: np.ndarray
     weight: np.ndarray
     family: Family
+
+    @classmethod
+    def of(cls, x: np.ndarray, y_matrix: np.ndarray, weight: np.ndarray, link: Link) -> Self:
+        """The regression for a link. Of several classes the first is the reference, and has no output."""
+        return cls(
+            x, y_matrix[:, 1:] if link == "softmax" else y_matrix, weight, squares if link == "identity" else logistic
+        )
 
     def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
         for start in range(0, len(self.x), BLOCK):
@@ -110,6 +118,11 @@ class Problem:
                 break
         assert found is not None
         return found
+
+
+def with_reference(by_output: np.ndarray, link: Link) -> np.ndarray:
+    """Weights or margins with a last axis of outputs, and zeros put first for a multiclass target's reference level."""
+    return np.insert(by_output, 0, 0, axis=-1) if link == "softmax" else by_output
 
 
 def inverse(hessian: np.ndarray) -> np.ndarray:

@@ -1,63 +1,104 @@
-"""Trees as plain arrays, and scoring them without the library that grew them.
-
-A `trees` scorer has one entry per node of all its trees in each of `feature` (-1 at a leaf), `threshold` (a value at
-or below it goes left), `missing_left`, `left`, `right` and `value`. `roots` are the trees' first nodes, and a child
-comes after its parent. Tree i adds its leaf's value to output i modulo `outputs`.
-"""
+"""Trees as plain arrays, and scoring them without the library that grew them."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-State = dict[str, Any]
-
-PER_NODE = {
-    "feature": np.int32,
-    "threshold": float,
-    "missing_left": bool,
-    "left": np.int32,
-    "right": np.int32,
-    "value": float,
-}
 CELLS = 65_536  # rows times trees at a time, which fits the processor's cache
 
 
-def joined(trees: Sequence[State], outputs: int, share: float = 1.0) -> State:
-    """One scorer from single trees, each numbered from 0, with their values multiplied by a share."""
-    sizes = [len(tree["feature"]) for tree in trees]
-    roots = (np.cumsum(sizes) - sizes).astype(np.int32)
-    scorer: State = {
-        name: np.concatenate([tree[name] for tree in trees]).astype(kind) for name, kind in PER_NODE.items()
-    }
-    for side in ("left", "right"):
-        scorer[side] = np.where(scorer["feature"] < 0, -1, scorer[side] + np.repeat(roots, sizes))
-    return scorer | {"kind": "trees", "outputs": outputs, "roots": roots, "value": scorer["value"] * share}
+@dataclass(frozen=True, eq=False)
+class TreeNodes:
+    """An entry for each node. A child comes after its parent, and a single tree's root is node 0."""
+
+    feature: np.ndarray  # -1 at a leaf
+    threshold: np.ndarray  # a value at or below it goes left
+    missing_left: np.ndarray
+    left: np.ndarray
+    right: np.ndarray
+    value: np.ndarray
 
 
-def generations(trees: State, roots: np.ndarray) -> list[np.ndarray]:
+@dataclass(frozen=True, eq=False)
+class Trees(TreeNodes):
+    """A sum of trees. Tree i starts at `roots[i]`, and adds its leaf's value to output i modulo `outputs`."""
+
+    roots: np.ndarray
+    outputs: int
+    kind: Literal["trees"] = "trees"
+
+    @classmethod
+    def of(cls, trees: Sequence[TreeNodes], outputs: int, share: float = 1.0) -> "Trees":
+        """Single trees joined, with their values multiplied by a share."""
+        sizes = [len(tree.feature) for tree in trees]
+        roots = (np.cumsum(sizes) - sizes).astype(np.int32)
+        feature = np.concatenate([tree.feature for tree in trees]).astype(np.int32)
+
+        def renumbered(children: list[np.ndarray]) -> np.ndarray:
+            return np.where(feature < 0, -1, np.concatenate(children).astype(np.int32) + np.repeat(roots, sizes))
+
+        return cls(
+            feature=feature,
+            threshold=np.concatenate([tree.threshold for tree in trees]).astype(float),
+            missing_left=np.concatenate([tree.missing_left for tree in trees]).astype(bool),
+            left=renumbered([tree.left for tree in trees]),
+            right=renumbered([tree.right for tree in trees]),
+            value=np.concatenate([tree.value for tree in trees]).astype(float) * share,
+            roots=roots,
+            outputs=outputs,
+        )
+
+    def apply(self, x: np.ndarray) -> np.ndarray:
+        """Rows by outputs."""
+        return _sum_leaves(self, x)
+
+    @property
+    def cost(self) -> float:
+        """Small trees are scored all at once, and large ones are walked."""
+        small = len(self.feature) <= 64 * len(self.roots)
+        return len(self.roots) / (300 if small else 25)
+
+
+def grow_cart(x: np.ndarray, y: np.ndarray, weight: np.ndarray, **limits: int) -> TreeNodes:
+    """A least-squares tree by scikit-learn, which takes several outputs at once. `value` is nodes by outputs."""
+    from sklearn.tree import DecisionTreeRegressor
+
+    grown = DecisionTreeRegressor(random_state=0, **limits).fit(x, y, weight).tree_
+    return TreeNodes(
+        feature=np.maximum(grown.feature, -1),
+        threshold=np.minimum(grown.threshold, 1e300),
+        missing_left=grown.missing_go_to_left > 0,
+        left=grown.children_left,
+        right=grown.children_right,
+        value=grown.value[:, :, 0],
+    )
+
+
+def generations(trees: TreeNodes, roots: np.ndarray) -> list[np.ndarray]:
     """The nodes that split, depth by depth."""
     found, nodes = [], roots
-    while len(nodes := nodes[trees["feature"][nodes] >= 0]):
+    while len(nodes := nodes[trees.feature[nodes] >= 0]):
         found.append(nodes)
-        nodes = np.concatenate([trees["left"][nodes], trees["right"][nodes]])
+        nodes = np.concatenate([trees.left[nodes], trees.right[nodes]])
     return found
 
 
-def leaves_reached(trees: State, roots: np.ndarray, x: np.ndarray) -> np.ndarray:
+def leaves_reached(trees: TreeNodes, roots: np.ndarray, x: np.ndarray) -> np.ndarray:
     """The leaf that each row reaches in each tree, trees by rows."""
     count, values = len(x), x.ravel(order="F")
-    splits, gaps = trees["feature"] >= 0, bool(np.isnan(values).any())
-    start = np.maximum(trees["feature"], 0).astype(np.intp) * count
-    children = np.where(splits, [trees["left"], trees["right"]], np.arange(len(splits))).T.ravel()
+    splits, gaps = trees.feature >= 0, bool(np.isnan(values).any())
+    start = np.maximum(trees.feature, 0).astype(np.intp) * count
+    children = np.where(splits, [trees.left, trees.right], np.arange(len(splits))).T.ravel()
     reached = np.repeat(roots.astype(np.intp), count)
     place, row, node = np.arange(len(reached)), np.tile(np.arange(count), len(roots)), reached
     while len(node):
         for _ in range(4):  # a leaf leads to itself, so rows that have arrived need only be set aside now and then
             value = values.take(start.take(node) + row)
-            right = value > trees["threshold"].take(node)
+            right = value > trees.threshold.take(node)
             if gaps:
-                right |= np.isnan(value) & ~trees["missing_left"].take(node)
+                right |= np.isnan(value) & ~trees.missing_left.take(node)
             node = children.take(2 * node + right)
         reached[place] = node
         going = np.flatnonzero(splits.take(node))
@@ -65,12 +106,12 @@ def leaves_reached(trees: State, roots: np.ndarray, x: np.ndarray) -> np.ndarray
     return reached.reshape(len(roots), count)
 
 
-def through_trees(trees: State, x: np.ndarray) -> np.ndarray:
-    roots, outputs = trees["roots"], trees["outputs"]
+def _sum_leaves(trees: Trees, x: np.ndarray) -> np.ndarray:
+    roots, outputs = trees.roots, trees.outputs
     depths = generations(trees, roots)
-    below = np.ones(len(trees["feature"]), np.int64)
+    below = np.ones(len(trees.feature), np.int64)
     for nodes in reversed(depths):
-        below[nodes] = below[trees["left"][nodes]] + below[trees["right"][nodes]]
+        below[nodes] = below[trees.left[nodes]] + below[trees.right[nodes]]
     if below.max() <= 64 and len(roots) > 4:
         return _by_masks(trees, x, depths, below)
     sums, step = np.zeros((len(x), outputs)), CELLS // 8
@@ -78,38 +119,38 @@ def through_trees(trees: State, x: np.ndarray) -> np.ndarray:
         some = np.asfortranarray(x[start : start + step])
         for first in range(0, len(roots), 8):
             for tree, leaves in enumerate(leaves_reached(trees, roots[first : first + 8], some), first):
-                sums[start : start + step, tree % outputs] += trees["value"].take(leaves)
+                sums[start : start + step, tree % outputs] += trees.value.take(leaves)
     return sums
 
 
-def _by_masks(trees: State, x: np.ndarray, depths: list[np.ndarray], below: np.ndarray) -> np.ndarray:
+def _by_masks(trees: Trees, x: np.ndarray, depths: list[np.ndarray], below: np.ndarray) -> np.ndarray:
     """Score many small trees at once, with a bit for each leaf (QuickScorer; Lucchese et al., 2015).
 
     A split that sends a row right rules out the leaves on its left, and the row's leaf is the leftmost that remains.
     What one input's value rules out in every tree is looked up in one table row, so no tree is walked.
     """
-    roots, feature, outputs = trees["roots"], trees["feature"], trees["outputs"]
+    roots, feature, outputs = trees.roots, trees.feature, trees.outputs
     bits = next(width for width in (8, 16, 32, 64) if below.max() <= width)
     word = np.dtype(f"uint{bits}")
     owner = np.searchsorted(roots, np.arange(len(feature)), side="right") - 1
     first = np.zeros(len(feature), np.int64)  # the place of each node's leftmost leaf in its tree
     for nodes in depths:
-        first[trees["left"][nodes]] = first[nodes]
-        first[trees["right"][nodes]] = first[nodes] + below[trees["left"][nodes]]
+        first[trees.left[nodes]] = first[nodes]
+        first[trees.right[nodes]] = first[nodes] + below[trees.left[nodes]]
     values = np.zeros(len(roots) * bits)
-    values[(owner * bits + first)[feature < 0]] = trees["value"][feature < 0]
+    values[(owner * bits + first)[feature < 0]] = trees.value[feature < 0]
 
     lookups = []
     for index in np.unique(feature[feature >= 0]):
         nodes = np.flatnonzero(feature == index)
         copy_hiding_inputs = ~(
-            ((np.uint64(1) << below[trees["left"][nodes]].astype(np.uint64)) - 1) << first[nodes].astype(np.uint64)
+            ((np.uint64(1) << below[trees.left[nodes]].astype(np.uint64)) - 1) << first[nodes].astype(np.uint64)
         ).astype(word)
-        edges, passed = np.unique(trees["threshold"][nodes], return_inverse=True)
+        edges, passed = np.unique(trees.threshold[nodes], return_inverse=True)
         table = np.full((len(edges) + 2, len(roots)), np.iinfo(word).max, word)
         np.bitwise_and.at(table, (passed + 1, owner[nodes]), copy_hiding_inputs)
         np.bitwise_and.accumulate(table[:-1], out=table[:-1])
-        gaps = ~trees["missing_left"][nodes]
+        gaps = ~trees.missing_left[nodes]
         np.bitwise_and.at(table[-1], owner[nodes[gaps]], copy_hiding_inputs[gaps])
         lookups.append((table, _places(edges, x[:, index])))
 
@@ -131,17 +172,3 @@ def _places(edges: np.ndarray, x: np.ndarray) -> np.ndarray:
     for edge in edges:  # for few edges, this beats a binary search
         places += (x > edge).view(np.uint8)
     return places
-
-
-def grow_cart(x: np.ndarray, answers: np.ndarray, weight: np.ndarray, **limits: int) -> State:
-    from sklearn.tree import DecisionTreeRegressor
-
-    grown = DecisionTreeRegressor(random_state=0, **limits).fit(x, answers, weight).tree_
-    return {
-        "feature": np.maximum(grown.feature, -1),
-        "threshold": np.minimum(grown.threshold, 1e300),
-        "missing_left": grown.missing_go_to_left > 0,
-        "left": grown.children_left,
-        "right": grown.children_right,
-        "value": grown.value[:, :, 0],
-    }

@@ -1,88 +1,94 @@
-"""What a task does, wherever it runs."""
-
-import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+"""Every call that a run makes into a node. Each takes the node and a context, and then its inputs."""
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from nodes.base import Learning, State
-from nodes.context import Context, Notice
+from nodes.assess.assess import Assess
+from nodes.assess.assessment import Assessment
+from nodes.assess.decision import Decision
+from nodes.base import Fixed, Node, Observing, State, Trainable
+from nodes.context import Context
 from nodes.expression import assign
 from nodes.faults import Fault, listed
+from nodes.model.ensemble import Ensemble
+from nodes.model.fitted import Candidate, FittedModel
+from nodes.model.model import FoldPrediction, Model
 from nodes.sample.held_back import hold_back
-from nodes.table import PARTITIONS, Part, Table
+from nodes.sample.partition import Partition
+from nodes.score.saved import SavedModel
+from nodes.score.score import Score
+from nodes.table import Table
 from nodes.values import values_of
 
-SIDES = (*PARTITIONS, "held_back")
-SPOT_CHECK = 1000
-LONG_SECONDS = 2
+SPOT_CHECK = 1000  # rows
 
 
-@dataclass(frozen=True, eq=False)
-class TaskResult:
-    value: Any
-    notices: list[Notice]
-    tables: dict[str, pd.DataFrame]
-    files: dict[str, pd.DataFrame]
-    counts: pd.DataFrame | None
-    seconds: float
+def run_fixed(node: Fixed, context: Context, *tables: Table) -> Table:
+    """A fixed node's table."""
+    return node.run(context, *tables)
 
 
-def execute(work: Callable[..., Any], node: Any, context: Context, *inputs: Any) -> TaskResult:
-    start = time.perf_counter()
-    value = work(node, context, *(each.value if isinstance(each, TaskResult) else each for each in inputs))
-    counts = _counts(value) if isinstance(value, Table) else None
-    if (seconds := time.perf_counter() - start) > LONG_SECONDS:
-        pa.system_memory_pool().release_unused()  # each thread's heap would otherwise keep what it once needed
-    return TaskResult(value, context.notices, context.tables, context.files, counts, seconds)
-
-
-def without_table(result: TaskResult) -> TaskResult:
-    """Without its table, which is too large to fetch or store, and quick to make again."""
-    return replace(result, value=None) if isinstance(result.value, Table) else result
-
-
-def run(node: Any, context: Context, *inputs: Any) -> Any:
-    return node.run(context, *inputs)
-
-
-def observe(node: Any, context: Context, table: Table) -> None:
+def observe(node: Observing, context: Context, table: Table) -> None:
+    """An observer's findings, which it leaves in the context."""
     node.observe(table, context)
 
 
-def fit(node: Learning, context: Context, table: Table) -> State:
+def fit(node: Trainable[State], context: Context, table: Table) -> State:
+    """What a node learns from the rows that its kind may see."""
     return node.fit(table.take(node.fit_rows(table)), context)
 
 
-def apply(node: Learning, context: Context, state: State, table: Table) -> Table:
+def apply(node: Trainable[State], context: Context, state: State, table: Table) -> Table:
+    """The table as a fitted node changes it."""
     return node.apply(state, table)
 
 
-def fold(node: Any, context: Context, table: Table, repeat: int, number: int) -> Table:
+def outer_fold(node: Partition, context: Context, table: Table, repeat: int, number: int) -> Table:
+    """A partitioned table with one fold as its validation rows."""
     return node.fold(table, context.seed, repeat, number)
 
 
-def hold_back_fold(node: None, context: Context, table: Table, number: int) -> Table:
+def inner_fold(node: Partition, context: Context, table: Table, number: int) -> Table:
+    """A table with one of the partition's inner folds held back."""
     return hold_back(table, number)
 
 
-def predict_fold(node: Any, context: Context, table: Table) -> Any:
+def fit_model(node: Model, context: Context, table: Table, *folds: FoldPrediction) -> FittedModel:
+    """A model's final fit."""
+    return node.run(context, table, *folds)
+
+
+def predict_fold(node: Model, context: Context, table: Table) -> FoldPrediction:
+    """A model's outputs on the rows that the table holds back."""
     return node.predict_fold(context, table)
 
 
-def trial_loss(node: Any, context: Context, table: Table, select: str, *fold_predictions: Any) -> float:
-    return node.trial_loss(table, select, *fold_predictions)
+def trial_loss(node: Model, context: Context, table: Table, select: str, *folds: FoldPrediction) -> float:
+    """A tuning trial's loss."""
+    return node.trial_loss(table, select, *folds)
 
 
-def combine(node: Any, context: Context, table: Table, names: tuple[str, ...], *members: Any) -> Any:
+def combine(node: Ensemble, context: Context, table: Table, names: list[str], *members: FittedModel) -> FittedModel:
+    """An ensemble of the named members."""
     return node.run(context, dict(zip(names, members, strict=True)), table)
 
 
-def check_recipe(node: None, context: Context, table: Table) -> Table:
+def decide(node: Decision, context: Context, table: Table, model: FittedModel) -> FittedModel:
+    """A model with a decision's rule."""
+    return node.run(context, model, table)
+
+
+def assess(node: Assess, context: Context, table: Table, candidates: list[Candidate]) -> Assessment:
+    """The comparison."""
+    return node.run(context, candidates, table)
+
+
+def score(node: Score, context: Context, model: SavedModel) -> None:
+    """New data's scores, which are left in the context."""
+    node.run(context, model)
+
+
+def check_recipe(node: Node, context: Context, table: Table) -> Table:
     """Check that a user's own node left a recipe that gives its columns, as a saved model needs."""
     some = table.take(np.flatnonzero(table.real)[:SPOT_CHECK])
     frame = some.raw.iloc[some.origin]
@@ -92,17 +98,3 @@ def check_recipe(node: None, context: Context, table: Table) -> Table:
     if wrong := [name for name in some.inputs if not pd.Series(some[name]).astype(object).equals(made.get(name))]:
         raise Fault(f"it changed {listed(wrong)} in a way that a saved model cannot repeat. Use `table.derive`.")
     return table
-
-
-def _counts(table: Table) -> pd.DataFrame:
-    levels = (table.target.levels if table.has_target else ()) or ("all",)
-    level = table.y if levels[1:] else 0
-    size = len(Part) * len(levels)
-    rows = np.bincount(table.part.astype(int) * len(levels) + level, table.frequency, size).reshape(len(Part), -1)
-    found = [
-        (side if table.partitioned else "all", name, int(count))
-        for side, counts in zip(SIDES, rows, strict=False)
-        if counts.any()
-        for name, count in zip(levels, counts, strict=True)
-    ]
-    return pd.DataFrame(found, columns=["partition", "level", "rows"])

@@ -1,6 +1,6 @@
 """A plan in words."""
 
-from pipelines.execution.tasks import TaskGraph
+from pipelines.execution.task_graph import TaskGraph
 from pipelines.planning.names import model_names
 from pipelines.planning.plan import Plan
 
@@ -11,9 +11,14 @@ def outline(plan: Plan) -> str:
     for name in dict.fromkeys(step.spec.id for step in plan.steps):
         steps = [step for step in plan.steps if step.spec.id == name]
         parents = ", ".join(dict.fromkeys(parent.spec.id for step in steps for parent in step.parents))
-        facts = [steps[0].spec.type, parents and f"from {parents}", f"{len(steps):,} runs" * (len(steps) > 1)]
-        facts.append(f'acts before "{steps[0].moved_above}"' if steps[0].moved_above else "")
-        lines.append(f"  {name}: {', '.join(filter(None, facts))}")
+        facts = [steps[0].spec.type]
+        if parents:
+            facts.append(f"from {parents}")
+        if len(steps) > 1:
+            facts.append(f"{len(steps):,} runs")
+        if steps[0].moved_above:
+            facts.append(f'acts before "{steps[0].moved_above}"')
+        lines.append(f"  {name}: {', '.join(facts)}")
     fits = TaskGraph(plan, {path: path for path in plan.files}).fits()
     lines.append(f"{len(plan.models):,} model(s) from at most {fits:,} fit(s); a large table needs fewer:")
-    return "\n".join(lines + [f"  {each['name']}" for each in model_names(plan.models).values()])
+    return "\n".join(lines + [f"  {each.name}" for each in model_names(plan.models).values()])

@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 from nodes.assess.assessment import Assessment
-from nodes.context import Notice
+from nodes.base import Node
+from nodes.context import ChartKind, Notice
 from nodes.model.fitted import Candidate
 from nodes.table import Table
 
@@ -18,11 +19,12 @@ class StepOutput:
     name: str  # the node's id, then what varied on its way
     id: str
     type: str
-    method: str | None
+    node: Node
     parents: list[str]  # names, in the order in which the steps ran: a partition stands where it acted
     options: dict[str, Any]  # those that differ from the defaults
     notices: list[Notice]
     tables: dict[str, pd.DataFrame]
+    charts: dict[ChartKind, pd.DataFrame]
     files: dict[str, pd.DataFrame]
     counts: pd.DataFrame | None  # partition, level, rows; for a node that outputs a table
     seconds: float
@@ -34,7 +36,7 @@ class RunOutput:
     name: str
     language: str
     steps: list[StepOutput]  # parents before children
-    table: Table | None  # the real rows that the models share, in the order of `Fitted.origin`, as partitioned
+    table: Table | None  # the real rows that the models share, in the order of `FittedModel.origin`, as partitioned
     candidates: list[Candidate]
     assessment: Assessment | None  # None for a flow with no model
     record: dict[str, Any]  # flow, seed, data (file to SHA-256), versions: what is needed to repeat the run

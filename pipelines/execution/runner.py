@@ -3,7 +3,7 @@
 import platform
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate
 
 import numpy as np
 
@@ -11,21 +11,23 @@ from nodes.base import Fixed
 from nodes.context import Context, Notice
 from nodes.faults import Fault
 from nodes.model.fitted import Candidate
+from nodes.read.source import Source
 from nodes.score.saved import SavedModel, saved_models
+from nodes.score.score import Score
 from nodes.table import Table
 from pipelines.execution import actions
-from pipelines.execution.actions import TaskResult
 from pipelines.execution.cache import Cache, file_digest, versions
 from pipelines.execution.executors import Executor, executor
 from pipelines.execution.output import RunOutput, StepOutput
 from pipelines.execution.scheduler import Progress, Scheduler
-from pipelines.execution.tasks import FoldLayout, TaskGraph
+from pipelines.execution.task import TaskResult, execute
+from pipelines.execution.task_graph import FITS, FoldLayout, TaskGraph
 from pipelines.flow.graph import FaultList
 from pipelines.flow.reader import read_flow
 from pipelines.flow.variants import shown
 from pipelines.planning.names import model_names
 from pipelines.planning.plan import Plan, plan
-from pipelines.planning.steps import Step, options_of
+from pipelines.planning.steps import Kind, Step, options_of, steps_of
 
 MOST_FITS = 100_000
 
@@ -70,7 +72,7 @@ class Runner:
 
             candidates = [
                 Candidate(
-                    **self.model_names[step],
+                    **vars(self.model_names[step]),
                     fitted=results[whole].value,
                     folds=tuple(results[fold].value for fold in folds),
                 )
@@ -79,8 +81,8 @@ class Runner:
             table = _real_rows(results[shared[0]].value, candidates[0]) if candidates else None
             assessment = None
             if plan.comparison and table is not None:
-                assessment = self._do(plan.comparison, here, candidates, table)
-                self.saved = saved_models(candidates, table, plan.models[0].branch[0].node.saved_options)
+                assessment = self._execute(actions.assess, plan.comparison, here, table, candidates)
+                self.saved = saved_models(candidates, table, plan.models[0].on_branch(Source)[0].node.saved_options)
                 self._score(here, assessment.champion)
 
         steps = [self._step_output(step, [results[task] for task in reporting[step]]) for step in plan.steps]
@@ -89,14 +91,14 @@ class Runner:
             "seed": plan.settings.seed,
             "data": self.data,
             "versions": {"python": platform.python_version()} | versions(),
-            "fits": {"planned": fits, "made": sum(task.is_fit for task in self.scheduler.ran)},
+            "fits": {"planned": fits, "made": sum(task.action in FITS for task in self.scheduler.ran)},
         }
         return RunOutput(plan.settings.name, plan.settings.language, steps, table, candidates, assessment, record)
 
     def _settle_rows(self, here: Executor) -> None:
         """Read and partition on this machine, where the files are. How many fits are needed depends on the rows."""
         tasks, results = self.tasks, self.scheduler.results
-        settled = {step for step in self.plan.steps if isinstance(step.node, Fixed) and not any(step.learning())}
+        settled = {step for step in self.plan.steps if isinstance(step.node, Fixed) and not step.first_trainable}
         edge = {parent for step in self.plan.steps if step not in settled for parent in step.parents}
         splits = {step.partition: None for step in self.plan.steps if step.partition}
         views = [tasks.table(step, outer) for step in splits for outer in tasks.outer_folds(step)]
@@ -124,56 +126,60 @@ class Runner:
             best = self.tasks.winners[step, outer] = int(np.nan_to_num(losses, nan=np.inf).argmin())
             if outer is None:
                 context = Context()
-                rows = [{key: shown(value) for key, value in setting.items()} for setting, _ in tried]
+                rows = [{key: shown(value) for key, value in trial.setting.items()} for trial, _ in tried]
                 marks = [{"held-back loss": loss, "chosen": trial == best} for trial, loss in enumerate(losses)]
                 context.show("Tuning", [row | mark for row, mark in zip(rows, marks, strict=True)])
                 if chosen := ", ".join(f"{key}={value}" for key, value in rows[best].items()):
                     context.notice(f"Of {len(rows)} trials, held-back records chose {chosen}.")
-                self.own[step] = TaskResult(None, context.notices, context.tables, {}, None, 0)
+                self.own[step] = TaskResult(None, context.notices, context.tables, {}, {}, None, 0)
 
     def _score(self, here: Executor, champion: str) -> None:
-        for step in self.plan.steps:
-            if step.spec.kind.gives == "nothing":
-                [model] = step.parents
-                if model is not self.plan.comparison and model not in self.model_names:
-                    message = f'"{model.name}" is not among the assessed models. Name one that is, or the comparison.'
-                    raise Fault(self.plan.flow.at(step.spec.id, message, "from"))
-                self._do(
-                    step, here, self.saved[self.model_names[model]["name"] if model in self.model_names else champion]
-                )
+        for step in steps_of(Score, self.plan.steps):
+            [model] = step.parents
+            if model is not self.plan.comparison and model not in self.model_names:
+                message = f'"{model.name}" is not among the assessed models. Name one that is, or the comparison.'
+                raise Fault(self.plan.flow.at(step.spec.id, message, "from"))
+            name = champion if model is self.plan.comparison else self.model_names[model].name
+            self._execute(actions.score, step, here, self.saved[name])
 
-    def _do(self, step: Step, here: Executor, *inputs: Any) -> Any:
+    def _execute(
+        self, action: Callable[Concatenate[Kind, Context, ...], Any], step: Step[Kind], here: Executor, *inputs: Any
+    ) -> Any:
         context = Context(self.plan.seed(step), here.width, lambda share: self.scheduler.progress(step.name, share))
         faults = FaultList(self.plan.flow)
         with faults.about(step.spec.id):
-            self.own[step] = actions.execute(actions.run, step.node, context, *inputs)
+            self.own[step] = execute(action, step.node, context, *inputs)
         faults.stop_if_any()
         return self.own[step].value
 
     def _step_output(self, step: Step, reports: list[TaskResult]) -> StepOutput:
         counts = next((each.counts for each in reversed(reports) if each.counts is not None), None)
-        reports = reports[step.node.passes_through :] + ([self.own[step]] if step in self.own else [])
+        if step.node.passes_through:  # the first report is of the table that it passes on
+            reports = reports[1:]
+        if step in self.own:
+            reports = [*reports, self.own[step]]
         notices = [notice for each in reports for notice in each.notices]
         if step.moved_above:
             text = (
                 f'The partition acts before "{step.moved_above}", so that no node learns from validation or test rows.'
             )
             notices.insert(0, Notice(text))
-        if step.spec.kind.gives == "model" and self.plan.comparison and step not in self.plan.comparison.lineage():
+        if step.node.gives == "model" and self.plan.comparison and step not in self.plan.comparison.lineage():
             notices.append(Notice("This model is fitted, but `from:` leaves it out of the comparison."))
         return StepOutput(
             name=step.name,
             id=step.spec.id,
             type=step.spec.type,
-            method=getattr(step.node, "method", None),
+            node=step.node,
             parents=[parent.name for parent in step.parents],
             options=options_of(step.node),
             notices=notices,
             tables={title: table for each in reports for title, table in each.tables.items()},
+            charts={kind: rows for each in reports for kind, rows in each.charts.items()},
             files={name: table for each in reports for name, table in each.files.items()},
             counts=counts,
             seconds=sum(each.seconds for each in reports),
-            model=self.model_names.get(step, {}).get("name"),
+            model=self.model_names[step].name if step in self.model_names else None,
         )
 
 

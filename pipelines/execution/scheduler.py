@@ -10,11 +10,9 @@ from typing import Any
 
 from nodes.context import Context
 from nodes.faults import Fault
-from pipelines.execution import actions
-from pipelines.execution.actions import TaskResult
 from pipelines.execution.cache import Cache
 from pipelines.execution.executors import Executor
-from pipelines.execution.tasks import Task
+from pipelines.execution.task import Task, TaskResult, execute, without_table
 from pipelines.flow.reader import Flow
 
 Progress = Callable[[str, float], None]  # what is being done, and the share that is finished
@@ -39,7 +37,7 @@ class Scheduler:
         running: dict[Task, float] = {}
         finished: SimpleQueue[Task] = SimpleQueue()
 
-        def tell(task: Task, share: float) -> None:
+        def report(task: Task, share: float) -> None:
             running[task] = max(share, running[task])
             self.progress(task.step.name, (len(order) - len(waiting) + sum(list(running.values()))) / len(order))
 
@@ -47,9 +45,9 @@ class Scheduler:
             context = Context(task.seed)
             if pool.local:
                 context.threads = max(pool.width // (len(running) + len(ready)), 1)
-                context.progress = lambda share: tell(task, share)
+                context.progress = lambda share: report(task, share)
             inputs = (held[each] if isinstance(each, Task) else each for each in task.inputs)
-            future = pool.submit(actions.execute, task.work, task.node, context, *inputs)
+            future = pool.submit(execute, task.action, task.step.node, context, *inputs)
             future.add_done_callback(lambda _: finished.put(task))
             return future
 
@@ -57,7 +55,7 @@ class Scheduler:
             while ready and len(running) < pool.width:
                 task = heapq.heappop(ready)[1]
                 running[task] = 0
-                tell(task, 0)
+                report(task, 0)
                 held[task] = start(task)
             # Without a timeout, Windows would not notice Ctrl+C.
             with suppress(Empty):
@@ -80,8 +78,8 @@ class Scheduler:
         def visit(task: Task, in_full: bool) -> None:
             if task not in self.results and (stored := self.cache.get(task.key)):
                 self.results[task] = stored
-            results = self.results.get(task)
-            if task not in order and (results is None or (in_full and results.value is None)):
+            known = self.results.get(task)
+            if task not in order and (known is None or (in_full and known.value is None)):
                 for need in task.needs:
                     visit(need, True)
                 order[task] = len(order)
@@ -92,12 +90,12 @@ class Scheduler:
 
     def _record(self, pool: Executor, task: Task, future: Future[TaskResult], keep: bool) -> None:
         try:
-            results = future.result() if keep else pool.submit(actions.without_table, future).result()
+            result = future.result() if keep else pool.submit(without_table, future).result()
         except Fault as fault:
             step = task.step
-            branch = f"in {step.name}, " * (step.name != step.spec.id)
+            branch = "" if step.name == step.spec.id else f"in {step.name}, "
             raise Fault(self.flow.at(step.spec.id, f"{branch}{fault} {step.caveat}".strip(), fault.option)) from fault
         if task not in self.results:
-            self.cache.put(task.key, actions.without_table(results))
-        self.results[task] = results
+            self.cache.put(task.key, without_table(result))
+        self.results[task] = result
         self.ran.add(task)

@@ -12,7 +12,7 @@ from sqlglot import exp
 from nodes.expression import evaluate
 from nodes.faults import Fault, find
 from nodes.row_sql import result_of
-from nodes.score.drift import typical
+from nodes.values import repeated
 from pipelines.export.terms import Program, Term, Test, case, constant, storage_of
 
 ARITHMETIC = {exp.Add: "add", exp.Sub: "subtract", exp.Mul: "multiply", exp.Div: "divide", exp.Pow: "power"}
@@ -44,7 +44,7 @@ Node: TypeAlias = Any  # sqlglot's base class differs from version to version
 class FormulaTranslator:
     def __init__(self, program: Program, scope: Mapping[str, Term]) -> None:
         self.program, self.scope = program, scope
-        blank = {name: typical({"typical": None}, storage_of(term), 1) for name, term in scope.items()}
+        blank = {name: repeated(None, storage_of(term), 1) for name, term in scope.items()}
         self.blank = pd.DataFrame(blank, [0])
 
     def translated(self, text: str) -> Term:

@@ -1,20 +1,22 @@
 """A saved model as terms: from source columns, through preparation and the learner, to the decision."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 
-from nodes.base import State
 from nodes.expression import Expression
 from nodes.faults import Fault
-from nodes.model.predictor import member_column
+from nodes.model.predictor import Predictor, member_column
+from nodes.model.rule import DecisionRule
+from nodes.model.scorers import Layers, Scorer
 from nodes.read.numbers import numbers
 from nodes.score.columns import POINTS, WARNING, ScoreColumns, passed_on, refuse_clashes
 from nodes.score.saved import SavedModel
 from nodes.stats.links import FLOOR
+from nodes.stats.trees import Trees
 from nodes.values import Storage
 from pipelines.export.formula import FormulaTranslator
 from pipelines.export.terms import Program, Term, Test, case, constant, total
@@ -40,10 +42,10 @@ def score_code(model: SavedModel, keep: Sequence[str]) -> ScoreCode:
     if levels:
         predicted, choice, expected = _decide(program, model.decision, by_level, raw)
         results[headings.predicted] = _picked(predicted, levels)
-        if matrix := model.decision.get("matrix"):
-            results |= {headings.decision: _picked(choice, matrix["names"]), headings.expected: expected}
-    if points := model.predictor.get("points"):
-        results[POINTS] = _linear(margins, [points["factor"]], points["offset"])
+        if matrix := model.decision.matrix:
+            results |= {headings.decision: _picked(choice, matrix.names), headings.expected: expected}
+    if points := model.predictor.points:
+        results[POINTS] = _linear(margins, [points.factor], points.offset)
     results[WARNING] = _warning(program, model, raw)
     kept = passed_on(model, keep)
     refuse_clashes(kept, results)
@@ -114,8 +116,8 @@ def _linear(terms: Iterable[Term], weights: Iterable[float], bias: float = 0.0) 
     return total([*products, constant(bias)] if bias else products)
 
 
-def _layers(program: Program, scorer: State, terms: list[Term]) -> list[Term]:
-    for depth, (weights, biases) in enumerate(zip(scorer["weights"], scorer["biases"], strict=True)):
+def _layers(program: Program, scorer: Layers, terms: list[Term]) -> list[Term]:
+    for depth, (weights, biases) in enumerate(zip(scorer.weights, scorer.biases, strict=True)):
         if depth:  # tanh, which not every database has
             raised = [("exp", ("multiply", 2.0, program.clip(x, -30.0, 30.0))) for x in terms]
             terms = [("subtract", 1.0, ("divide", 2.0, ("add", x, 1.0))) for x in raised]
@@ -125,39 +127,38 @@ def _layers(program: Program, scorer: State, terms: list[Term]) -> list[Term]:
     return terms
 
 
-SCORERS: dict[str, Callable[[Program, State, list[Term]], list[Term]]] = {
-    "layers": _layers,
-    "trees": lambda program, scorer, terms: tree_sums(scorer, list(map(program.name, terms))),
-}
-
-
-def exportable(kind: str) -> None:
-    if kind not in SCORERS:
+def exportable(scorer: Scorer) -> None:
+    """Refuse a scorer that score code cannot hold."""
+    if not isinstance(scorer, Layers | Trees):
         raise Fault(
             "a model that is or includes `svm`, `knn` or `estimator` cannot be exported. Score with `minerflow score`, "
             "or export a regression, scorecard, tree, forest, boosting or neural model from the run's models folder."
         )
 
 
-def _predict(program: Program, predictor: State, raw: Scope) -> tuple[list[Term], list[Term]]:
+def _predict(program: Program, predictor: Predictor, raw: Scope) -> tuple[list[Term], list[Term]]:
     """A predictor's scores and margins."""
-    members = [_predict(program, member, raw)[0] for member in predictor["members"]]
+    members = [_predict(program, member, raw)[0] for member in predictor.members]
     scope = {member_column(m, k): score for m, each in enumerate(members) for k, score in enumerate(each)} or dict(raw)
-    for stage in predictor["recipe"]:
+    for stage in predictor.recipe:
         scope |= {name: program.name(_term(program, expression, scope)) for name, expression in stage.items()}
-    design = [_term(program, expression, scope) for expression in predictor["design"]]
-    outputs = SCORERS[predictor["scorer"]["kind"]](program, predictor["scorer"], design)
-    if predictor["odds"]:
+    design = [_term(program, expression, scope) for expression in predictor.design]
+    if isinstance(predictor.scorer, Trees):
+        outputs = tree_sums(predictor.scorer, list(map(program.name, design)))
+    else:
+        assert isinstance(predictor.scorer, Layers)
+        outputs = _layers(program, predictor.scorer, design)
+    if predictor.odds:
         chances = [program.name(program.clip(output, FLOOR, 1 - FLOOR)) for output in outputs]
         outputs = [("log", ("divide", p, ("subtract", 1.0, p)) if len(chances) == 1 else p) for p in chances]
     margins = [
-        program.name(_linear([output], [predictor["slope"]], shift))
-        for output, shift in zip(outputs, predictor["shift"], strict=True)
+        program.name(_linear([output], [predictor.slope], shift))
+        for output, shift in zip(outputs, predictor.shift, strict=True)
     ]
     scores = margins
-    if predictor["link"] == "logistic":
+    if predictor.link == "logistic":
         scores = [("divide", 1.0, ("add", 1.0, ("exp", ("multiply", -1.0, program.clip(margins[0], -60.0, 60.0)))))]
-    elif predictor["link"] == "softmax":
+    elif predictor.link == "softmax":
         top = program.name(case([(test, margins[place]) for test, place in _first_greatest(margins)], margins[-1]))
         raised = [program.name(("exp", program.clip(("subtract", margin, top), -100.0, 0.0))) for margin in margins]
         scores = [("divide", each, program.name(total(raised))) for each in raised]
@@ -179,22 +180,22 @@ def _picked(position: Term, choices: Sequence[Term]) -> Term:
     return case([(("=", position, float(place)), choice) for place, choice in enumerate(choices[:-1])], choices[-1])
 
 
-def _decide(program: Program, decision: State, by_level: list[Term], raw: Scope) -> tuple[Term, Term, Term]:
+def _decide(program: Program, decision: DecisionRule, by_level: list[Term], raw: Scope) -> tuple[Term, Term, Term]:
     """The predicted level's position, and with a matrix the decision's position and its expected amount."""
-    cutoff, matrix, predicted = decision.get("cutoff"), decision.get("matrix"), None
+    cutoff, matrix, predicted = decision.cutoff, decision.matrix, None
     if cutoff is not None:
         predicted = program.name(case([(("<=", constant(cutoff), by_level[1]), 1.0)], 0.0))
-    elif "weights" in decision:
-        weighted = [_linear([p], [weight]) for p, weight in zip(by_level, decision["weights"], strict=True)]
+    elif decision.weights is not None:
+        weighted = [_linear([p], [weight]) for p, weight in zip(by_level, decision.weights, strict=True)]
         predicted = _best(program, dict(enumerate(weighted)))
     if matrix is None:
         return predicted, None, None
     expected = [
         program.name(total([("multiply", p, _term(program, x, raw)) for p, x in zip(by_level, amounts, strict=True)]))
-        for amounts in matrix["amounts"]
+        for amounts in matrix.amounts
     ]
-    gains = {place: _linear([x], [-1.0 if matrix["unit"] == "cost" else 1.0]) for place, x in enumerate(expected)}
-    predicts = matrix["predicts"]
+    gains = {place: _linear([x], [matrix.sign]) for place, x in enumerate(expected)}
+    predicts = matrix.predicts
     if cutoff is not None and predicts is not None:
         sides = [{place: gain for place, gain in gains.items() if predicts[place] == side} for side in (0, 1)]
         choice = program.name(_picked(predicted, [_best(program, side) for side in sides]))
@@ -210,7 +211,7 @@ def _warning(program: Program, model: SavedModel, raw: Scope) -> Term:
         return "<", 0.0, program.name(total(tests))
 
     gap = flag([case([(("missing", x), 1.0)], 0.0) for x in raw.values()])
-    known = {raw[name]: profile["levels"] for name, profile in model.profiles.items() if "levels" in profile}
+    known = {raw[name]: profile.levels for name, profile in model.profiles.items() if profile.levels is not None}
     unseen = flag(
         [case([(("missing", x), 0.0), *_listed(x, levels, [0.0] * len(levels))], 1.0) for x, levels in known.items()]
     )

@@ -1,13 +1,22 @@
 """Trees as nested cases."""
 
-from nodes.base import State
+from nodes.stats.trees import Trees
 from pipelines.export.terms import Term, Test, case, constant, total
 
 
-def tree_sums(scorer: State, inputs: list[Term]) -> list[Term]:
+def tree_sums(scorer: Trees, inputs: list[Term]) -> list[Term]:
     """A term for each of the `trees` scorer's outputs."""
     roots, feature, threshold, missing_left, left, right, value = (
-        scorer[key].tolist() for key in ("roots", "feature", "threshold", "missing_left", "left", "right", "value")
+        each.tolist()
+        for each in (
+            scorer.roots,
+            scorer.feature,
+            scorer.threshold,
+            scorer.missing_left,
+            scorer.left,
+            scorer.right,
+            scorer.value,
+        )
     )
     order = list(roots)
     for node in order:
@@ -31,5 +40,5 @@ def tree_sums(scorer: State, inputs: list[Term]) -> list[Term]:
             node = large
         return case(branches, constant(value[node]))
 
-    outputs = scorer["outputs"]
+    outputs = scorer.outputs
     return [total([below(root) for root in roots[output::outputs]]) for output in range(outputs)]

@@ -1,8 +1,8 @@
-"""The graph that a flow draws, checked as a whole so that all its faults are told at once."""
+"""The graph that a flow draws, checked as a whole so that all its faults are reported at once."""
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pkgutil import resolve_name
@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import networkx as nx
 
-from nodes.base import Fixed, Learning, Node, Observing, Options, option
+from nodes.base import Fixed, Learning, Node, Observing, Options, Sampling, option
 from nodes.faults import Fault, find, unknown
 from nodes.registry import TYPES, node_class
 from pipelines.flow.reader import Flow
@@ -88,16 +88,16 @@ def read_graph(flow: Flow, faults: FaultList, allow_code: bool) -> list[NodeSpec
     for name, entry in entries.items():
         with faults.about(name):
             type_, kind = _kind(entry, allow_code)
-            parents = _stated(entry) if entry.get("from") else _implied(type_, kind, list(specs.values()))
+            parents = _stated(entry) if entry.get("from") else _implied(kind, list(specs.values()))
             specs[name] = node = NodeSpec(name, kind, type_, [], parents, len(specs))
             made = variants(flow, name, kind)
-            if not allow_code and any(isinstance(getattr(one, "estimator", None), str) for _, one in made):
-                raise Fault(NEEDS_FLAG, "estimator")
+            for key, code in (named for _, one in made for named in one.references("code")):
+                if isinstance(code, str) and not allow_code:
+                    raise Fault(NEEDS_FLAG, key)
             node.variants.extend(made)
     whole = len(specs) == len(entries)
-    if (models := _implied("assess", node_class("assess"), list(specs.values()))) and not _of_type("assess", specs):
-        name = "assess" + "_" * max(len(name) - 5 if name.startswith("assess") else 0 for name in entries)
-        specs[name] = NodeSpec(name, node_class("assess"), "assess", [((), node_class("assess")())], models, len(specs))
+    if not _comparisons(specs):
+        _add_comparison(specs, entries)
 
     graph = nx.DiGraph([(parent, node.id) for node in specs.values() for parent in node.parents if parent in specs])
     graph.add_nodes_from(specs)
@@ -132,8 +132,11 @@ def _kind(entry: Any, allow_code: bool) -> tuple[str, type[Node]]:
             kind = resolve_name(kind)
         except (ImportError, AttributeError, ValueError) as error:
             raise Fault(f"cannot load {kind}: {error}. Put the module beside the flow.", "type") from error
-    if not (isinstance(kind, type) and issubclass(kind, Fixed | Learning | Observing)):
+    if not (isinstance(kind, type) and issubclass(kind, Fixed | Learning | Sampling | Observing)):
         raise Fault("a type is a name, or a subclass of Fixed, Learning, Sampling or Observing.", "type")
+    inherited = {name for base in kind.__mro__ if base.__module__ == Node.__module__ for name in vars(base)}
+    if clashing := sorted(inherited & kind.model_fields.keys()):
+        raise Fault(f"its option `{clashing[0]}` has the name of a part of every such node. Rename the option.", "type")
     return f"{kind.__module__}:{kind.__name__}", kind
 
 
@@ -141,17 +144,26 @@ def _stated(entry: dict[str, Any]) -> list[str]:
     return list(dict.fromkeys(map(str, entry["from"] if isinstance(entry["from"], list) else [entry["from"]])))
 
 
-def _of_type(type_: str, specs: dict[str, NodeSpec]) -> list[NodeSpec]:
-    return [node for node in specs.values() if node.type == type_]
+def _comparisons(specs: dict[str, NodeSpec]) -> list[NodeSpec]:
+    return [node for node in specs.values() if node.kind.gives == "comparison"]
 
 
-def _implied(type_: str, kind: type[Node], above: list[NodeSpec]) -> list[str]:
+def _add_comparison(specs: dict[str, NodeSpec], taken: Collection[str]) -> None:
+    """A flow with models gets an `assess` node if it has none."""
+    name, kind = "assess", node_class("assess")
+    while name in taken:
+        name += "_"
+    if models := _implied(kind, list(specs.values())):
+        specs[name] = NodeSpec(name, kind, "assess", [((), kind())], models, len(specs))
+
+
+def _implied(kind: type[Node], above: list[NodeSpec]) -> list[str]:
     """The parents of a node with no `from:`."""
     if kind.takes in ("nothing", "table", "tables"):
         return [node.id for node in above if node.kind.gives == "table" and kind.takes != "nothing"][-1:]
     if kind.gives == "nothing" and (judges := [node.id for node in above if node.kind.gives == "comparison"]):
         return judges
-    peers = [node for node in above if node.type != type_ and node.kind.gives == "model"]
+    peers = [node for node in above if node.kind is not kind and node.kind.gives == "model"]
     decided = {parent for node in peers if node.kind.takes == "model" for parent in node.parents}
     return [node.id for node in peers if node.id not in decided]
 
@@ -166,5 +178,5 @@ def _check_wiring(node: NodeSpec, specs: dict[str, NodeSpec]) -> None:
     for parent in map(specs.__getitem__, node.parents):
         if parent.kind.gives != takes and (parent.kind.gives, node.kind.gives) != ("comparison", "nothing"):
             raise Fault(f'it takes a {takes}, and "{parent.id}" gives none. Name another parent.', "from")
-    if node.type == "assess" and (node is not _of_type("assess", specs)[0] or len(node.variants) > 1):
+    if node.kind.gives == "comparison" and (node is not _comparisons(specs)[0] or len(node.variants) > 1):
         raise Fault("a flow has one comparison. Keep one `assess` node, without `vary:`.")

@@ -3,11 +3,13 @@
 import inspect
 import json
 import textwrap
+from collections import defaultdict
+from itertools import chain
 from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
-from nodes.base import Learning, Node, Sampling
+from nodes.base import Node, Sampling, Trainable
 from nodes.faults import find
 from nodes.registry import TYPES, node_class
 from pipelines.flow.graph import Settings
@@ -18,7 +20,7 @@ INTRODUCTION = """# Nodes
 Made by `minerflow nodes` from the nodes' declarations. Every node also takes `from` and `vary` (see
 [flows](flows.md)), and a `seed` in place of the flow's. A node that *learns* does so from training rows only. One that
 *samples* changes training rows only, and is absent from a saved model."""
-KINDS = {Sampling: " (samples)", Learning: " (learns)"}
+KINDS = {Sampling: " (samples)", Trainable: " (learns)"}
 WORDS = {"string": "text", "integer": "a whole number", "number": "a number", "boolean": "true or false"}
 
 
@@ -31,19 +33,26 @@ def reference(name: str | None = None) -> str:
 
 def _entry(name: str) -> str:
     kind = node_class(name)
-    declared = kind.model_json_schema()
-    about = [_wrapped(paragraph) for paragraph in (inspect.getdoc(kind) or "").split("\n\n")]
     nature = next((text for base, text in KINDS.items() if issubclass(kind, base)), "")
-    options = "\n".join(_options(declared, declared.get("$defs", {})))
-    return "\n\n".join(filter(None, [f"## {name}{nature}", *about, options]))
+    methods = [_section(f"### method: {method}", each, kind) for method, each in kind.method_classes().items()]
+    return "\n\n".join([_section(f"## {name}{nature}", kind, Node), *methods])
+
+
+def _section(heading: str, kind: type[Node], base: type[Node]) -> str:
+    """A class's description, and the options that it has beyond those of its base."""
+    declared = kind.model_json_schema()
+    own = {key: field for key, field in declared["properties"].items() if key not in base.model_fields}
+    about = [_wrapped(paragraph) for paragraph in (inspect.getdoc(kind) or "").split("\n\n")]
+    options = "\n".join(_options(declared | {"properties": own}, declared.get("$defs", {})))
+    return "\n\n".join(filter(None, [heading, *about, options]))
 
 
 def _options(declared: dict[str, Any], shared: dict[str, Any], indent: str = "") -> list[str]:
     lines = []
     for key, field in declared["properties"].items():
-        if key in Node.model_fields and not indent:
-            continue
-        facts = [_kind(field), "required" * (key in declared.get("required", ()))]
+        facts = [_kind(field)]
+        if key in declared.get("required", ()):
+            facts.append("required")
         if field.get("default") not in (None, [], {}):
             facts.append(f"default {shown(field['default'])}")
         if field.get("methods"):
@@ -71,14 +80,15 @@ def _wrapped(text: str, first: str = "", rest: str = "") -> str:
 
 def schema() -> str:
     kinds = {name: node_class(name) for name in TYPES}
-    _, document = models_json_schema([(kind, "validation") for kind in kinds.values()])
+    classes = {name: [kind, *kind.method_classes().values()] for name, kind in kinds.items()}
+    _, document = models_json_schema([(each, "validation") for each in chain(*classes.values())])
     by_type = []
-    for name, kind in kinds.items():
-        declared = document["$defs"].pop(kind.__name__)
-        options = {key: _as_typed(field) for key, field in declared["properties"].items()}
+    for name in kinds:
+        declared = [document["$defs"].pop(each.__name__) for each in classes[name]]
+        options = _as_typed(_merged([each["properties"] for each in declared]))
         varied = {key: {"type": "array", "items": field} for key, field in options.items()}
         wiring = {
-            "type": {"const": name, "description": declared["description"]},
+            "type": {"const": name, "description": declared[0]["description"]},
             "from": {"type": ["string", "array"], "items": {"type": "string"}, "description": "The node's parents."},
             "vary": {"type": "object", "properties": varied, "additionalProperties": False},
         }
@@ -90,6 +100,15 @@ def schema() -> str:
     flow["properties"]["nodes"] = {"type": "object", "additionalProperties": node}
     whole = {"$schema": "https://json-schema.org/draft/2020-12/schema"} | flow | document
     return json.dumps(whole, ensure_ascii=False, indent=1)
+
+
+def _merged(declared: list[dict[str, Any]]) -> dict[str, Any]:
+    """The options of a node's methods together. Where they declare one differently, any of its forms will do."""
+    forms = defaultdict[str, list[Any]](list)
+    for key, field in chain(*(options.items() for options in declared)):
+        if field not in forms[key]:
+            forms[key].append(field)
+    return {key: each[0] if len(each) == 1 else {"anyOf": each} for key, each in forms.items()}
 
 
 def _as_typed(field: Any) -> Any:

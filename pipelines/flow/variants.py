@@ -1,7 +1,7 @@
 """One node's entry in a flow, as nodes with checked options: one for each combination under `vary:`."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -33,35 +33,40 @@ def each(fault: Fault) -> tuple[Fault, ...]:
 
 
 def variants(flow: Flow, name: str, kind: type[Node]) -> list[Variant]:
+    """A node for each combination under an entry's `vary:`. Every fault in them is raised at once."""
     entry = flow.content["nodes"][name]
     fixed, varied = {key: value for key, value in entry.items() if key not in WIRING}, _varied(entry)
-    found, faults, used = list[Variant](), list[Fault](), set[str]()
+    found, faults, used = dict[tuple[str, ...], Node](), list[Fault](), set[str]()
     for values in product(*varied.values()):
         chosen = dict(zip(varied, values, strict=True))
-        given = {key: _located(flow, name, kind, key, value) for key, value in (fixed | chosen).items()}
+        stated = {key: _located(flow, name, kind, key, value) for key, value in (fixed | chosen).items()}
         try:
-            node = validated(kind, given)
-            # Beside a varied method, an option goes to the methods that have it.
-            fitting = {key: value for key, value in given.items() if applies(node, key)}
-            node = validated(kind, fitting)
+            node = node_from(kind, stated)
         except Fault as fault:
             faults += each(fault)
             continue
-        used |= fitting.keys()
-        labels = (
-            _label(name, key, dict(node)[key] if key == "method" else chosen[key]) for key in chosen if key in fitting
-        )
-        if (variant := (tuple(labels), node))[0] not in (known for known, _ in found):
-            found.append(variant)
+        used.update(filter(node.uses_option, stated))
+        labels = tuple(_label(name, node, key, value) for key, value in chosen.items() if node.uses_option(key))
+        found.setdefault(labels, node)
     if not faults:
         faults += (
             misplaced(kind, key) for key, value in (fixed | varied).items() if key not in used and value is not None
         )
-        files = {(key, path) for _, node in found for key, path in node.named("file")}
+        files = {(key, path) for node in found.values() for key, path in node.references("file")}
         faults += (_absent(Path(path), key) for key, path in sorted(files) if not Path(path).is_file())
     if faults:
         raise Faults(*faults)
-    return found
+    return list(found.items())
+
+
+def node_from(kind: type[Node], stated: Mapping[str, Any]) -> Node:
+    """A node with those of the options that its method has. Beside a varied method, the rest are for the others."""
+    if classes := kind.method_classes():
+        method = stated.get("method") or kind.model_fields["method"].default
+        own = classes.get(str(method).casefold(), kind)
+        return validated(own, {k: v for k, v in stated.items() if k in own.model_fields or not kind.methods_with(k)})
+    node = validated(kind, stated)
+    return validated(kind, {key: value for key, value in stated.items() if node.uses_option(key)})
 
 
 def validated(kind: type[Declared], given: Mapping[str, Any]) -> Declared:
@@ -80,13 +85,8 @@ def given(node: Options, exclude: str = "") -> dict[str, Any]:
     return {key: value for key, value in node if key in node.model_fields_set - {exclude}}
 
 
-def applies(node: Node, key: str) -> bool:
-    methods = node.declared(key)["methods"] if key in type(node).model_fields else []
-    return not methods or getattr(node, "method", None) in methods
-
-
 def misplaced(kind: type[Node], key: str) -> Fault:
-    methods = listed(kind.declared(key)["methods"])
+    methods = listed(kind.methods_with(key))
     return Fault(f"`{key}` applies only where `method` is one of: {methods}. Remove it, or change the method.", key)
 
 
@@ -94,8 +94,8 @@ def shown(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=repr).replace('"', "")
 
 
-def _label(name: str, key: str, value: Any) -> str:
-    return f"{name}={value}" if key == "method" else f"{name}.{key}={' '.join(shown(value).split())}"
+def _label(name: str, node: Node, key: str, value: Any) -> str:
+    return f"{name}={node.chosen_method}" if key == "method" else f"{name}.{key}={' '.join(shown(value).split())}"
 
 
 def _varied(entry: dict[str, Any]) -> dict[str, list[Any]]:
@@ -131,25 +131,37 @@ def _absent(path: Path, key: str) -> Fault:
 
 
 def _explained(kind: type[Options], details: list[ErrorDetails]) -> str:
-    """Pydantic's complaints about one option, in a sentence. Of a union's, the one that got furthest is told."""
+    """Pydantic's complaints about one option, in a sentence. Of a union's, the one that got furthest is given."""
     detail = max(details, key=lambda each: (each["type"] == "extra_forbidden", len(each["loc"])))
     trail, value = [str(part) for part in detail["loc"]], detail["input"]
     if detail["type"] == "value_error":
         text = str(detail["ctx"]["error"])
         return (f"`{trail[0]}`: " if trail else "") + text + ("" if text.endswith((".", "?")) else ".")
     if detail["type"] == "extra_forbidden":
-        owners = [kind] if len(trail) == 1 else _nested(kind.model_fields[trail[0]].annotation)
-        known = [key for owner in owners for key, field in owner.model_fields.items() if not field.exclude]
-        return unknown("option", trail[-1], known + list(WIRING) * (len(trail) == 1 and issubclass(kind, Node)))
+        return unknown("option", trail[-1], _known_options(kind, trail))
     if detail["type"] == "missing":
         about = kind.model_fields[trail[0]].description
-        return f"`{trail[-1]}` is missing{f' under `{trail[0]}`' * (len(trail) > 1)}. {about}"
+        under = f" under `{trail[0]}`" if len(trail) > 1 else ""
+        return f"`{trail[-1]}` is missing{under}. {about}"
     if detail["type"] == "literal_error" and isinstance(value, str):
         return unknown(trail[0], value, detail["ctx"]["expected"].split("'")[1::2])
     advice = " To try several, put them under `vary:`." if isinstance(value, list) and len(trail) == 1 else ""
     rule = detail["msg"].split(", unable")[0].replace("Input should", "it should").replace("valid ", "")
     quoted = f' is "{shown(value)[:80]}"' if kind.model_fields[trail[0]].repr else " is wrong"
     return f"`{trail[0]}`{quoted}: {rule[0].lower()}{rule[1:]}.{advice}"
+
+
+def _known_options(kind: type[Options], trail: list[str]) -> list[str]:
+    """The names that could stand where an unknown one does."""
+
+    def names(owners: Iterable[type[BaseModel]]) -> list[str]:
+        return [key for owner in owners for key, field in owner.model_fields.items() if not field.exclude]
+
+    if len(trail) > 1:
+        return names(_nested(kind.model_fields[trail[0]].annotation))
+    if issubclass(kind, Node):
+        return [*names([kind, *kind.method_classes().values()]), *WIRING]
+    return names([kind])
 
 
 def _nested(annotation: Any) -> Iterator[type[BaseModel]]:

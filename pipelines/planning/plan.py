@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from nodes.assess.assess import Assess
 from nodes.faults import find
+from nodes.model.model import Model
+from nodes.read.source import Source
 from pipelines.flow.graph import FaultList, NodeSpec, Settings, read_graph, settings_of
 from pipelines.flow.reader import Flow
-from pipelines.planning.steps import Step, expand, options_of, partition_first
+from pipelines.planning.steps import Step, expand, options_of, partition_first, steps_of
 from pipelines.planning.trials import trials
 
 
@@ -19,8 +22,8 @@ class Plan:
     steps: list[Step]  # parents first
 
     @property
-    def comparison(self) -> Step | None:
-        return next((step for step in self.steps if step.spec.type == "assess"), None)
+    def comparison(self) -> Step[Assess] | None:
+        return next(iter(steps_of(Assess, self.steps)), None)
 
     @property
     def models(self) -> tuple[Step, ...]:
@@ -28,7 +31,7 @@ class Plan:
 
     @property
     def files(self) -> list[str]:
-        return list(dict.fromkeys(path for step in self.steps for _, path in step.node.named("file")))
+        return list(dict.fromkeys(path for step in self.steps for _, path in step.node.references("file")))
 
     def seed(self, step: Step) -> int:
         return self.settings.seed if step.node.seed is None else step.node.seed
@@ -40,12 +43,12 @@ class Plan:
             entry = self.flow.content["nodes"].get(spec.id, {})
             first = spec.variants[0][1]
             varied = {
-                key: _distinct([options_of(node, key).get(key) for _, node in spec.variants])
+                key: _distinct([options_of(node, [key]).get(key) for _, node in spec.variants])
                 for key in entry.get("vary") or {}
             }
             fixed = dict[str, Any]()
             for _, node in spec.variants:
-                fixed |= options_of(node, "type", *(entry.keys() & node.model_fields_set))
+                fixed |= options_of(node, entry.keys() & node.model_fields_set)
             nodes[spec.id] = {"type": spec.type} | ({"from": spec.parents} if first.takes != "nothing" else {})
             nodes[spec.id] |= fixed | ({"vary": varied} if varied else {})
         return self.settings.model_dump() | {"nodes": nodes}
@@ -57,10 +60,9 @@ def plan(flow: Flow, allow_code: bool = False) -> Plan:
     specs = read_graph(flow, faults, allow_code)
     steps = partition_first(expand(specs, faults), faults)
     _check_columns(steps, faults)
-    for step in steps:
-        if step.spec.type == "model" and step.node.tune:
-            with faults.about(step.spec.id):
-                trials(step, settings.seed)
+    for model in steps_of(Model, steps):
+        with faults.about(model.spec.id):
+            trials(model, settings.seed)
     faults.stop_if_any()
     return Plan(flow, settings, specs, steps)
 
@@ -75,9 +77,10 @@ def _check_columns(steps: list[Step], faults: FaultList) -> None:
     @cache
     def offered(step: Step) -> list[str] | None:
         """The columns that a step's options may name. None where a source cannot be read."""
-        if not step.parents:
+        if isinstance(step.node, Source):
             with faults.about(step.spec.id):
                 return step.node.column_names()
+        if not step.parents:
             return None
         names: dict[str, None] = {}
         for parent in step.parents:
@@ -88,6 +91,6 @@ def _check_columns(steps: list[Step], faults: FaultList) -> None:
 
     for step in steps:
         known = offered(step)
-        for option, name in step.node.named("column") if known else ():
+        for option, name in step.node.references("column") if known else ():
             with faults.about(step.spec.id, step.caveat):
                 find(name, known or [], option=option)

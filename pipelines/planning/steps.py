@@ -1,51 +1,75 @@
 """Steps: each run of a node, for one parent and one combination under `vary:`."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import product
 from math import prod
-from typing import Any
+from typing import Any, Generic, cast
 
-from nodes.base import Fixed, Learning, Node
+from typing_extensions import TypeVar
+
+from nodes.base import Fixed, Node, Trainable
 from nodes.faults import Fault
+from nodes.sample.partition import Partition
 from pipelines.flow.graph import FaultList, NodeSpec
 
 MOST_MODELS = 1000
 
 
+AnyNode = TypeVar("AnyNode", bound=Node, default=Node, covariant=True)
+Kind = TypeVar("Kind", bound=Node)
+
+
 @dataclass(frozen=True, eq=False)
-class Step:
+class Step(Generic[AnyNode]):
+    """One run of one node."""
+
     spec: NodeSpec
-    node: Any  # a Node; which kind, `drawn` tells
-    parents: tuple["Step", ...]
+    node: AnyNode
+    parents: "tuple[Step, ...]"
     labels: tuple[str, ...] = ()  # what varied at this node
     moved_above: str | None = None  # for a partition that acts earlier than it is drawn
 
+    def of(self, kind: type[Kind]) -> "Step[Kind] | None":
+        """Itself, if its node is of this class."""
+        return cast("Step[Kind]", self) if isinstance(self.node, kind) else None
+
+    def on_branch(self, kind: type[Kind]) -> "list[Step[Kind]]":
+        """The steps of its branch whose nodes are of this class."""
+        return steps_of(kind, self.branch)
+
     @cached_property
-    def branch(self) -> tuple["Step", ...]:
+    def branch(self) -> "tuple[Step, ...]":
         """The steps from the source to this one, by first parents."""
         return (*(self.parents[0].branch if self.parents else ()), self)
 
     @cached_property
     def varied(self) -> dict[str, int]:
         """All that varied on its way, with the place in the flow of the node where it did."""
-        inherited = () if self.spec.kind.takes == "models" else self.parents
+        inherited = () if self.node.takes == "models" else self.parents
         own = dict.fromkeys(self.labels, self.spec.position)
         return {label: position for parent in inherited for label, position in parent.varied.items()} | own
 
     @cached_property
     def name(self) -> str:
+        """Its node's id, then what varied on its way."""
         return named(self.spec.id, sorted(self.varied, key=self.varied.__getitem__))
 
     @cached_property
-    def partition(self) -> "Step | None":
-        return next((step for step in self.branch if step.spec.type == "partition"), None)
+    def partition(self) -> "Step[Partition] | None":
+        """The step that splits its rows."""
+        return next(iter(self.on_branch(Partition)), None)
 
     @cached_property
-    def last_fixed(self) -> "Step":
+    def first_trainable(self) -> "Step | None":
+        """The first step of its branch that learns or samples."""
+        return next(iter(self.on_branch(Trainable)), None)
+
+    @cached_property
+    def last_fixed(self) -> "Step[Fixed]":
         """The last step that can settle which real rows a model has."""
-        return next(step for step in reversed(self.branch) if isinstance(step.node, Fixed))
+        return self.on_branch(Fixed)[-1]
 
     @property
     def caveat(self) -> str:
@@ -54,25 +78,28 @@ class Step:
         return f'The partition acts before "{above}", so it sees only what is made above that.' if above else ""
 
     @property
-    def is_live(self) -> bool:
-        """Whether its result can change while the flow and its files stay the same."""
-        return self.spec.is_custom or any(getattr(self.node, key, None) is not None for key in ("url", "estimator"))
+    def cacheable(self) -> bool:
+        """Whether its result stays the same for as long as the flow and its files do."""
+        return not (self.spec.is_custom or any(self.node.references("database")) or any(self.node.references("code")))
 
-    def learning(self) -> Iterator["Step"]:
-        return (step for step in self.branch if isinstance(step.node, Learning))
+    def lineage(self) -> "set[Step]":
+        """Itself, and every step that it depends on."""
+        return set[Step]([self]).union(*(parent.lineage() for parent in self.parents))
 
-    def lineage(self) -> set["Step"]:
-        return {self}.union(*(parent.lineage() for parent in self.parents))
+
+def steps_of(kind: type[Kind], steps: Iterable[Step]) -> list[Step[Kind]]:
+    """The steps whose nodes are of this class."""
+    return [typed for step in steps if (typed := step.of(kind))]
 
 
 def named(stem: str, labels: list[str]) -> str:
     return f"{stem}[{', '.join(labels)}]" if labels else stem
 
 
-def options_of(node: Node, *keys: str) -> dict[str, Any]:
+def options_of(node: Node, keys: Collection[str] | None = None) -> dict[str, Any]:
     """These options, or else all that differ from the defaults, as plain values. None that could hold a secret."""
-    shown = {key for key, field in type(node).model_fields.items() if field.repr and key in (keys or [key])}
-    return node.model_dump(mode="json", include=shown, exclude_defaults=not keys, fallback=repr)
+    shown = {key for key, field in type(node).model_fields.items() if field.repr and (keys is None or key in keys)}
+    return node.model_dump(mode="json", include=shown, exclude_defaults=keys is None, fallback=repr)
 
 
 def expand(specs: list[NodeSpec], faults: FaultList) -> list[Step]:
@@ -83,7 +110,8 @@ def expand(specs: list[NodeSpec], faults: FaultList) -> list[Step]:
         with faults.about(spec.id):
             for parents, labels in _feeds(spec, [steps.get(parent, []) for parent in spec.parents]):
                 made = [Step(spec, node, parents, labels + varied) for varied, node in spec.variants]
-                _check_branch(made[:1])
+                if made:
+                    _check_branch(made[0])
                 steps[spec.id] += made
     return [step for made in steps.values() for step in made]
 
@@ -100,19 +128,20 @@ def _feeds(spec: NodeSpec, fed: list[list[Step]]) -> list[tuple[tuple[Step, ...]
         return [(parents, ()) for parents in product(*fed)]
     every = [step for steps in fed for step in steps]
     if takes == "models":
-        decided = {step.parents[0] for step in every if step.spec.kind.takes == "model"}
+        decided = {step.parents[0] for step in every if step.node.takes == "model"}
         return [(tuple(step for step in every if step not in decided), ())]
-    return [((step,), (f"{spec.id}.from={step.spec.id}",) * (len(fed) > 1)) for step in every]
+    return [((step,), (f"{spec.id}.from={step.spec.id}",) if len(fed) > 1 else ()) for step in every]
 
 
-def _check_branch(steps: list[Step]) -> None:
-    for step in steps:
-        if step.spec.type == "model" and not step.partition:
-            raise Fault("a model needs a partition upstream. Add `split: {type: partition}` above it.")
-        if step.spec.type == "partition" and step.partition and step.partition is not step:
-            raise Fault(f'"{step.partition.spec.id}" has already partitioned these rows. Keep one partition.')
-        for side in step.parents[step.spec.type == "join" :] if step.spec.kind.takes == "tables" else ():
-            if early := side.partition or next(side.learning(), None):
+def _check_branch(step: Step) -> None:
+    node = step.node
+    if (node.takes, node.gives) == ("table", "model") and not step.partition:
+        raise Fault("a model needs a partition upstream. Add `split: {type: partition}` above it.")
+    if len(partitions := step.on_branch(Partition)) > 1 and partitions[-1] is step:
+        raise Fault(f'"{partitions[0].spec.id}" has already partitioned these rows. Keep one partition.')
+    if isinstance(node, Fixed) and node.takes == "tables":
+        for side in step.parents[1:] if node.keeps_first_rows else step.parents:
+            if early := side.partition or side.first_trainable:
                 raise Fault(f'"{early.spec.id}" learns from or splits a table that it brings in. Move that below it.')
 
 
@@ -120,7 +149,7 @@ def partition_first(steps: list[Step], faults: FaultList) -> list[Step]:
     """The same steps, with each partition just above the first learning step of its branch. Equal ones become one."""
     acts_before: dict[Step, Step] = {}
     for step in steps:
-        if step.spec.type == "partition" and (first := next(step.learning(), None)):
+        if step.of(Partition) and (first := step.first_trainable):
             other = acts_before.setdefault(first, step)
             if options_of(other.node) != options_of(step.node):
                 message = f'"{first.spec.id}" leads to two different partitions, and models must share one. Keep one.'
@@ -135,7 +164,7 @@ def partition_first(steps: list[Step], faults: FaultList) -> list[Step]:
         parents = tuple(map(moved, step.parents))
         if step in acts_before:
             parents = (shared(replace(acts_before[step], parents=parents, labels=(), moved_above=step.spec.id)),)
-        if step.spec.type != "partition":
+        if not step.of(Partition):
             return replace(step, parents=parents)
         return parents[0] if parents[0].partition else shared(replace(step, parents=parents))
 

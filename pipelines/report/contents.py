@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 
 import pandas as pd
 
+from nodes.modify.transform import Transform
 from pipelines.execution.output import RunOutput, StepOutput
 from pipelines.report import answer
 from pipelines.report.importance import Explanations, explain
@@ -13,7 +14,7 @@ from pipelines.report.leaderboard import Leaderboard, RankedModel
 from pipelines.report.leaks import Leaks, leaks
 from pipelines.report.words import Translator
 
-DRAWN_ONLY = ("curves", "distributions", "Picture")  # thousands of points that mean little as rows
+DRAWN_ONLY = ("curves", "distributions")  # thousands of points that mean little as rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,7 @@ class ReportData:
         """The step that fitted a model, and then the decision that it went through, if any."""
         named = {step.name: step for step in self.output.steps}
         steps = [next(step for step in self.output.steps if step.model == model)]
-        while steps[0].type == "decision":
+        while steps[0].node.takes == "model":
             steps.insert(0, named[steps[0].parents[0]])
         return steps
 
@@ -38,7 +39,8 @@ class ReportData:
         for step in reversed(self.output.steps):
             if step.name in above:
                 above.update(step.parents)
-                found += [step.id] * (step.type == "transform")
+                if isinstance(step.node, Transform):
+                    found.append(step.id)
         return list(dict.fromkeys(found))
 
     def modelled(self) -> dict[str, list[RankedModel]]:
@@ -58,15 +60,18 @@ class ReportData:
             if isinstance(frame, pd.DataFrame) and field.name not in DRAWN_ONLY:
                 yield words.term(field.name.capitalize()), frame
         if self.explanations and self.explanations.importance:
-            yield words("Importance"), _stacked({n: e.table for n, e in self.explanations.importance.items()}, "model")
+            yield (
+                words("Importance"),
+                _stacked([(name, each.table) for name, each in self.explanations.importance.items()], "model"),
+            )
             yield words("Partial dependence"), self.explanations.dependence_table()
         if self.leaks:
             yield words("Leaks"), self.leaks.sides
-        titled = defaultdict[str, dict[str, pd.DataFrame]](dict)
+        titled = defaultdict[str, list[tuple[str, pd.DataFrame]]](list)
         for step in self.output.steps:
-            for title, frame in ({"Counts": step.counts} | step.tables).items():
-                if frame is not None and title not in DRAWN_ONLY:
-                    titled[title][step.name] = frame
+            for title, frame in [("Counts", step.counts), *step.tables.items(), ("Tree", step.charts.get("tree"))]:
+                if frame is not None:
+                    titled[title].append((step.name, frame))
         yield from ((words.term(title), _stacked(frames, "step")) for title, frames in titled.items())
 
     def _summary(self) -> Iterator[tuple[str, str]]:
@@ -86,9 +91,9 @@ class ReportData:
         yield from ((step.name, notice.text) for step in self.output.steps for notice in step.notices)
 
 
-def _stacked(frames: dict[str, pd.DataFrame], key: str) -> pd.DataFrame:
-    stacked = pd.concat(frames.values(), ignore_index=True)
-    stacked.insert(0, key, [name for name, frame in frames.items() for _ in range(len(frame))], allow_duplicates=True)
+def _stacked(frames: list[tuple[str, pd.DataFrame]], key: str) -> pd.DataFrame:
+    stacked = pd.concat([frame for _, frame in frames], ignore_index=True)
+    stacked.insert(0, key, [name for name, frame in frames for _ in range(len(frame))], allow_duplicates=True)
     return stacked
 
 

@@ -22,7 +22,7 @@ def by_node(steps: list[StepOutput]) -> dict[str, list[StepOutput]]:
 
 
 def methods(steps: list[StepOutput]) -> list[str]:
-    return list(dict.fromkeys(step.method for step in steps if step.method))
+    return list(dict.fromkeys(method for step in steps if (method := step.node.chosen_method)))
 
 
 def caption(runs: list[StepOutput]) -> str:
@@ -81,7 +81,7 @@ def _counts(runs: list[StepOutput], named: dict[str, StepOutput], words: Transla
             if levels != before.get(partition):
                 label = words("rows") if partition == "all" else words.term(partition)
                 if len(methods(runs)) > 1 and partition == "train":
-                    label = run.method or label
+                    label = run.node.chosen_method or label
                 lines[label, _levels(levels, words)] = ""
     texts = [f"{label}  {levels}" for label, levels in lines]
     return (

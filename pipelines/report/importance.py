@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nodes.base import State
 from nodes.model.fitted import Candidate, FittedModel
-from nodes.model.predictor import predict
 from nodes.model.training import roc_auc
 from nodes.stats.links import FLOOR
 from nodes.table import PARTITIONS, Part, Table
@@ -93,7 +91,7 @@ class ExplainedRows:
         """The first rows' scores under each change in turn, from few large calls: changes by rows by outputs."""
         step = max(CELLS_AT_ONCE // (count * len(fitted.needs)), 1)
         blocks = [changes[start : start + step] for start in range(0, len(changes), step)]
-        scores = [predict(fitted.predictor, self._stacked(list(fitted.needs), count, block)) for block in blocks]
+        scores = [fitted.predictor.predict(self._stacked(list(fitted.needs), count, block)) for block in blocks]
         return np.concatenate(scores).reshape(len(changes), count, -1)
 
     def _stacked(self, names: list[str], count: int, changes: Sequence[Change]) -> pd.DataFrame:
@@ -158,19 +156,8 @@ def _loss(kind: str, y: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> 
 
 def _affordable(fitted: FittedModel, sample: ExplainedRows, wanted: int) -> int:
     """Fewer rows for a model that is slow to score. It goes by size, not by the clock, so that runs repeat."""
-    effort = max(_effort(fitted.predictor), len(fitted.needs) / 100)
+    effort = max(sum(max(each.scorer.cost, 1) for each in fitted.predictor.walk()), len(fitted.needs) / 100)
     return min(len(sample.rows), wanted, max(int(wanted / effort), LEAST_ROWS))
-
-
-def _effort(predictor: State) -> float:
-    """Roughly the cost of scoring a row, where a regression or a few hundred small trees cost 1."""
-    scorer = predictor["scorer"]
-    own = 4.0 if scorer["kind"] == "estimator" else 0.0
-    if scorer["kind"] == "trees":
-        small = len(scorer["feature"]) <= 64 * len(scorer["roots"])
-        own = len(scorer["roots"]) / (300 if small else 25)
-    own += len(scorer.get("points", ())) / 1000 + len(scorer.get("landmarks", ())) / 200
-    return max(own, 1) + sum(map(_effort, predictor["members"]))
 
 
 def dependence(fitted: FittedModel, sample: ExplainedRows, names: Sequence[str]) -> list[Dependence]:

@@ -12,6 +12,7 @@ import pandas as pd
 from nodes.assess.assessment import LOWER_IS_BETTER, Assessment
 from nodes.assess.rows import assessed
 from nodes.model.fitted import Candidate
+from nodes.sample.partition import Partition
 from nodes.score.saved import SavedModel
 from nodes.table import PARTITIONS, Table
 from pipelines.execution.output import RunOutput
@@ -77,7 +78,7 @@ def _asked_for(output: RunOutput) -> dict[str, pd.DataFrame]:
     asking: dict[str, dict[str, pd.DataFrame]] = {}
     for step in output.steps:
         for name, frame in step.files.items():
-            if step.type != "partition" or not any(map(frame.equals, asking.get(name, {}).values())):
+            if not isinstance(step.node, Partition) or not any(map(frame.equals, asking.get(name, {}).values())):
                 asking.setdefault(name, {})[step.name] = frame
     taken = set(OWN)
     return {
@@ -102,7 +103,7 @@ def _file_name(name: str, taken: set[str]) -> str:
 
 def _predictions(candidates: list[Candidate], table: Table) -> Iterator[pd.DataFrame]:
     target, source_row, names = table.target, table.row, [candidate.name for candidate in candidates]
-    matrices = [candidate.fitted.decision.get("matrix") for candidate in candidates]
+    matrices = [candidate.fitted.decision.matrix for candidate in candidates]
 
     def labelled(codes: np.ndarray, labels: object) -> pd.Categorical | np.ndarray:
         return pd.Categorical.from_codes(codes, pd.Index(labels, "str"), validate=False) if labels else codes
@@ -123,5 +124,5 @@ def _predictions(candidates: list[Candidate], table: Table) -> Iterator[pd.DataF
                 columns |= {f"P_{target.name}{level}": scores[:, k] for k, level in enumerate(target.levels)}
             if any(matrices):
                 choice = np.full(size, -1) if rows.choice is None else rows.choice
-                columns["decision"] = labelled(choice, matrix["names"] if matrix else [""])
+                columns["decision"] = labelled(choice, matrix.names if matrix else [""])
             yield pd.DataFrame(columns, copy=False)

@@ -5,20 +5,19 @@ import json
 import math
 import zipfile
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import TypeAdapter, ValidationError
 
-from nodes.base import State
 from nodes.faults import Fault
-from nodes.model.predictor import predict
-from nodes.model.rule import decide
-from nodes.score.drift import typical
+from nodes.model.scorers import SavedEstimator, Scorer
 from nodes.score.saved import SavedModel
-from nodes.table import Target
+from nodes.stats.trees import Trees
+from nodes.values import repeated
 
 FORMAT = 1
 DOCUMENT = "model.json"
@@ -29,8 +28,8 @@ MAX_DOCUMENT_BYTES = 256 * 2**20
 def save_model(model: SavedModel, path: str | Path) -> None:
     """Write a model. The same model always gives the same bytes."""
     arrays: list[np.ndarray] = []
-    content = {"format": FORMAT} | vars(model) | {"target": asdict(model.target)}
-    document = json.dumps(_plain(content, arrays), ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    content = {"format": FORMAT} | _plain(model, arrays)
+    document = json.dumps(content, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr(_entry(DOCUMENT), document)
         for number, array in enumerate(arrays):
@@ -38,8 +37,8 @@ def save_model(model: SavedModel, path: str | Path) -> None:
                 np.save(file, array, allow_pickle=False)
 
 
-def open_model(path: str | Path, admit: Callable[[str], None]) -> SavedModel:
-    """Read a model. Before any scorer is used, `admit` is told its kind, and may refuse it with a Fault."""
+def open_model(path: str | Path, admit: Callable[[Scorer], None]) -> SavedModel:
+    """Read a model. Before any scorer is used, `admit` is shown it, and may refuse it with a Fault."""
     try:
         file = Path(path).open("rb")  # noqa: SIM115
     except OSError as error:
@@ -53,6 +52,9 @@ def open_model(path: str | Path, admit: Callable[[str], None]) -> SavedModel:
             _check(model, admit)
         except Fault as fault:
             raise Fault(f"{path}: {fault}") from fault
+        except ValidationError as error:
+            place = ".".join(map(str, error.errors()[0]["loc"]))
+            raise Fault(f"{path} is damaged: `{place}` is not as a saved model has it. Run its flow again.") from error
         except Exception as error:  # damage can surface as any error of zipfile, json or NumPy
             raise Fault(
                 f"{path} is damaged or cut off, or is not a saved model ({type(error).__name__}: {error}). "
@@ -62,7 +64,7 @@ def open_model(path: str | Path, admit: Callable[[str], None]) -> SavedModel:
 
 
 def _read(archive: zipfile.ZipFile) -> SavedModel:
-    """The zip's checksums vouch for every byte read, and its directory bounds their number."""
+    """The zip's checksums cover every byte read, and its directory bounds their number."""
     sizes = {entry.filename: entry.file_size for entry in archive.infolist()}
     if sum(sizes.values()) > MAX_BYTES or sizes[DOCUMENT] > MAX_DOCUMENT_BYTES:
         raise Fault(
@@ -82,30 +84,27 @@ def _read(archive: zipfile.ZipFile) -> SavedModel:
 
     content = json.loads(document, object_hook=restored)
     del content["format"]
-    target: State = {
-        key: tuple(value) if isinstance(value, list) else value for key, value in content["target"].items()
-    }
-    return SavedModel(**content | {"target": Target(**target)})
+    return TypeAdapter(SavedModel).validate_python(content)
 
 
-def _check(model: SavedModel, admit: Callable[[str], None]) -> None:
+def _check(model: SavedModel, admit: Callable[[Scorer], None]) -> None:
     """Score one typical row, so that a model that cannot work fails here and not in the middle of a file."""
-    predictors = [model.predictor]
-    for predictor in predictors:
-        predictors += predictor["members"]
-        if predictor["scorer"]["kind"] == "trees":
-            _check_trees(predictor["scorer"], len(predictor["design"]))
-        admit(predictor["scorer"]["kind"])
-    row = pd.DataFrame({name: typical(model.profiles[name], kind, 1) for name, kind in model.needs.items()}, [1])
-    decide(model.decision, predict(model.predictor, row), row)
+    for predictor in model.predictor.walk():
+        if isinstance(predictor.scorer, Trees):
+            _check_trees(predictor.scorer, len(predictor.design))
+        admit(predictor.scorer)
+    row = pd.DataFrame(
+        {name: repeated(model.profiles[name].typical, kind, 1) for name, kind in model.needs.items()}, [1]
+    )
+    model.decision.decide(model.predictor.predict(row), row)
 
 
-def _check_trees(trees: State, inputs: int) -> None:
+def _check_trees(trees: Trees, inputs: int) -> None:
     """One row does not visit every node, and a loop among them would never end."""
-    count, splits = len(trees["feature"]), np.flatnonzero(trees["feature"] >= 0)
-    children = np.array([trees["left"][splits], trees["right"][splits]])
-    parents = np.bincount(np.append(children, trees["roots"]).clip(max=count))
-    if (children <= splits).any() or len(parents) > count or parents.max() > 1 or trees["feature"].max() >= inputs:
+    count, splits = len(trees.feature), np.flatnonzero(trees.feature >= 0)
+    children = np.array([trees.left[splits], trees.right[splits]])
+    parents = np.bincount(np.append(children, trees.roots).clip(max=count))
+    if (children <= splits).any() or len(parents) > count or parents.max() > 1 or trees.feature.max() >= inputs:
         raise ValueError("its nodes do not form trees")
 
 
@@ -116,7 +115,7 @@ def _entry(name: str) -> zipfile.ZipInfo:
 
 
 def _plain(value: Any, arrays: list[np.ndarray]) -> Any:
-    """The value as strict JSON can hold it, with its arrays moved to the list."""
+    """The value as strict JSON can hold it, with its arrays moved to the list, and without unused optional fields."""
     if isinstance(value, str):
         return value
     if isinstance(value, float):
@@ -125,6 +124,9 @@ def _plain(value: Any, arrays: list[np.ndarray]) -> Any:
         return [_plain(item, arrays) for item in value]
     if isinstance(value, dict):
         return {key: _plain(item, arrays) for key, item in value.items()}
+    if is_dataclass(value):
+        stated = [each for each in fields(value) if not (each.default is None and getattr(value, each.name) is None)]
+        return {each.metadata.get("alias", each.name): _plain(getattr(value, each.name), arrays) for each in stated}
     if isinstance(value, np.ndarray):
         arrays.append(value)
         return {"$array": f"{len(arrays) - 1}.npy"}
@@ -132,8 +134,8 @@ def _plain(value: Any, arrays: list[np.ndarray]) -> Any:
 
 
 def open_for_scoring(path: str | Path, allow_code: bool) -> SavedModel:
-    def admit(kind: str) -> None:
-        if kind == "estimator" and not allow_code:
+    def admit(scorer: Scorer) -> None:
+        if isinstance(scorer, SavedEstimator) and not allow_code:
             raise Fault(
                 "it holds a user's own estimator, and opening that can run code. If you trust the file, add "
                 "--allow-code (in Python, allow_code=True)."

@@ -24,7 +24,7 @@ class LoadedModel:
         self._saved, self._headings = saved, ScoreColumns.of(saved)
         self.name, self.target, self.inputs = saved.name, saved.target.name, list(saved.needs)
         self.classes_ = _typed(saved.target.levels)
-        self.cutoff: float | None = saved.decision.get("cutoff")
+        self.cutoff: float | None = saved.decision.cutoff
         self.notices: list[str] = []
         self.tables: dict[str, pd.DataFrame] = {}
 

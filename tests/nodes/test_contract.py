@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nodes.base import Fixed, Learning, Observing, Sampling, fit_apply
+from nodes.base import Fixed, Learning, Observing, Sampling
 from nodes.context import Context
 from nodes.expression import assign
 from nodes.registry import TYPES, node_class
 from nodes.table import PER_ROW, Part
 from tests.flows import entry, methods
-from tests.tables import loans, table_of
+from tests.tables import fit_apply, loans, table_of
 
 
 def every(kind, exclude=()):

@@ -6,7 +6,8 @@ import pytest
 from sklearn.datasets import make_classification
 from sklearn.model_selection import train_test_split
 
-from nodes.model.model import LEARNERS, MANY_TREES
+from nodes.model.model import Model
+from nodes.registry import LEARNERS
 from pipelines.examples import FOLDER, make_poll
 from pipelines.execution.runner import run_in_memory
 from tests.nodes.sample.test_samplers import EVERY, sized
@@ -109,7 +110,8 @@ def test_each_sampler_with_some_learner_gives_true_probabilities(public, number)
         rows={"type": "source", "path": str(public / "hmeq.csv"), "target": "BAD"},
         split=SPLIT,
         balance={"type": type(sampler).__name__.lower(), "method": sampler.method},
-        learner={"type": "model", "method": learner} | ({"trees": 10} if learner in MANY_TREES else {}),
+        learner={"type": "model", "method": learner}
+        | ({"trees": 10} if learner in Model.methods_with("trees") else {}),
         compare={"type": "assess"},
     )
     [found] = validation(outcome).to_dict("records")

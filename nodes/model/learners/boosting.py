@@ -1,100 +1,77 @@
-"""Gradient boosting, stopped on held-back records, and its two undersampling forms."""
+"""Gradient boosting by LightGBM."""
 
-from collections.abc import Callable
 from typing import Any
 
-import lightgbm
 import numpy as np
 
-from nodes.base import State
-from nodes.model.growing import WIDE, settings, tree_inputs, trees_of
-from nodes.model.learners.forest import balanced_draw
-from nodes.model.training import LARGE, EarlyStopping, LearnerFit, TrainingData
+from nodes.base import option
+from nodes.model.lightgbm_trees import WIDE, lightgbm_settings, tree_inputs, trees_of
+from nodes.model.model import Model
+from nodes.model.stopping import boost
+from nodes.model.training import LARGE, THIN, LearnerFit, TrainingData
 from nodes.stats.design import matrix
-from nodes.stats.trees import joined
+from nodes.stats.trees import Trees
 
 OBJECTIVES = {"logistic": "binary", "softmax": "multiclass", "identity": "l2"}
-MOST_ROUNDS, UNWATCHED_ROUNDS, LOOK_EVERY, PATIENCE = 1000, 100, 5, 20
-BAGS, BAG_ROUNDS = 10, 50
 
 
-def boosting_settings(data: TrainingData, **more: Any) -> dict[str, Any]:
-    options = data.options
-    metric = "auc" if data.ranked else OBJECTIVES[data.link]
-    # A large table is learnt sooner, and no worse, by smaller and more cautious trees.
-    inputs = len(data.train.inputs)
-    large = len(data.train) * max(inputs / WIDE, 1) >= 0.9 * LARGE
-    variance = 1.0 if data.link == "identity" else data.mean @ (1 - data.mean) / len(data.mean)
-    curvature = data.weight.sum() * variance / max(data.events, 1)  # one event's worth, however it was weighted
-    return settings(
-        data,
-        bins=255 if large else 127,
-        objective=OBJECTIVES[data.link],
-        metric=metric,
-        num_class=data.answers.shape[1],
-        learning_rate=options.learning_rate or (0.15 if large else 0.1),
-        num_leaves=options.leaves or (16 if large else 31),
-        lambda_l2=curvature * (25 if large else 0.3),
-        feature_fraction=1 if inputs < 10 else 0.5 if large else 0.6,
-        max_depth=options.depth or -1,
-        min_data_in_leaf=options.leaf_size or int(np.clip(len(data.train) // 30, 2, 20)),
-        **more,
-    )
+class BoostedTrees(Model):
+    """The options and settings of every learner that boosts with LightGBM."""
+
+    trees: int | None = option(None, "Rounds of boosting. By default, it stops early.", ge=1, le=10_000)
+    learning_rate: float | None = option(None, "Step size. By default 0.1, or 0.15 on a large table.", gt=0, le=1)
+    depth: int | None = option(None, "Greatest depth. By default, none.", ge=1, le=50)
+    leaves: int | None = option(None, "Most leaves in a tree. By default 31, or 16 on a large table.", ge=2, le=65536)
+    leaf_size: int | None = option(None, "Fewest rows in a leaf. By default 20, or less on a small table.", ge=1)
+
+    @property
+    def stops_early(self) -> bool:
+        """Unless the rounds are given."""
+        return not self.trees
+
+    def settings(self, data: TrainingData) -> dict[str, Any]:
+        """LightGBM's parameters for these rows."""
+        # A large table is learned sooner, and no worse, by smaller and more cautious trees.
+        inputs = len(data.train.inputs)
+        large = len(data.train) * max(inputs / WIDE, 1) >= 0.9 * LARGE
+        variance = 1.0 if data.link == "identity" else data.mean @ (1 - data.mean) / len(data.mean)
+        curvature = data.weight.sum() * variance / max(data.events, 1)  # one event's worth, however it was weighted
+        return lightgbm_settings(
+            data,
+            bins=255 if large else 127,
+            objective=OBJECTIVES[data.link],
+            metric="auc" if data.ranked else OBJECTIVES[data.link],
+            num_class=len(data.mean),
+            learning_rate=self.learning_rate or (0.15 if large else 0.1),
+            num_leaves=self.leaves or (16 if large else 31),
+            lambda_l2=curvature * (25 if large else 0.3),
+            feature_fraction=1 if inputs < 10 else 0.5 if large else 0.6,
+            max_depth=self.depth or -1,
+            min_data_in_leaf=self.leaf_size or int(np.clip(len(data.train) // 30, 2, 20)),
+        )
+
+    def fit(self, data: TrainingData) -> LearnerFit:
+        """Boost on every row."""
+        import lightgbm
+
+        features, x = tree_inputs(data)
+        design, params = [feature.expression for feature in features], self.settings(data)
+        dataset = lightgbm.Dataset(x, data.train.y, weight=data.weight, params=params)
+        booster = lightgbm.Booster(params, dataset)
+        del x
+        if (held_back := data.held_back) is not None:
+            x = matrix(design, held_back.frame, np.float32)
+            booster.add_valid(dataset.create_valid(x, held_back.y, data.held_back_weight, params=params), "held")
+        sign = -1 if data.ranked else 1
+        rounds = boost(data, self.trees, booster.update, lambda: sign * booster.eval_valid()[0][2])
+        return LearnerFit(design, Trees.of(trees_of(booster, rounds), len(data.mean)), size=rounds)
 
 
-def rounds_to_keep(data: TrainingData, grow: Callable[[], object], loss: Callable[[], float]) -> int:
-    """Grow round by round: as many as were asked for, or until the held rows stop improving."""
-    if data.options.trees or data.held is None:
-        # A final fit has more rows than the folds had, so it can use more rounds.
-        rounds = data.options.trees or (round(1.2 * data.size) if data.size else UNWATCHED_ROUNDS)
-        for done in range(rounds):
-            grow()
-            data.context.progress(done / rounds)
-    else:
-        stopping = EarlyStopping(PATIENCE)
-        for done in range(1, MOST_ROUNDS + 1):
-            grow()
-            if done % LOOK_EVERY == 0 and not stopping.improved(done, loss()) and stopping.spent(done):
-                break
-            data.context.progress(done / (done + 100))
-        rounds = stopping.best
-    data.context.show("Fit", [{"rounds_kept": rounds}])
-    return rounds
+class Boosting(BoostedTrees):
+    """Gradient boosting by LightGBM, stopped on held-back records."""
 
+    thin: bool = option(True, THIN)
 
-def learn(data: TrainingData) -> LearnerFit:
-    return _boost(data.thinned())
-
-
-def _boost(data: TrainingData, **more: Any) -> LearnerFit:
-    features, x = tree_inputs(data)
-    design, params = [feature.expression for feature in features], boosting_settings(data, **more)
-    dataset = lightgbm.Dataset(x, data.train.y, weight=data.weight, params=params)
-    booster = lightgbm.Booster(params, dataset)
-    del x
-    if data.held is not None:
-        held = matrix(design, data.held.frame, np.float32)
-        booster.add_valid(dataset.create_valid(held, data.held.y, data.held_back_weight, params=params), "held")
-    rounds = rounds_to_keep(data, booster.update, lambda: booster.eval_valid()[0][2] * (-1 if data.ranked else 1))
-    return LearnerFit(design, joined(trees_of(booster, rounds), data.answers.shape[1]), rounds)
-
-
-def learn_rusboost(data: TrainingData) -> LearnerFit:
-    """Each round sees the whole of the rare class, and a fresh draw of as much of the common one."""
-    events, others = np.minimum(1, [(1 - data.mean[0]) / data.mean[0], data.mean[0] / (1 - data.mean[0])])
-    return _boost(
-        data, pos_bagging_fraction=events, neg_bagging_fraction=others, bagging_freq=1, boost_from_average=False
-    )
-
-
-def learn_easy_ensemble(data: TrainingData) -> LearnerFit:
-    """The mean of several short boosted models, each on its own balanced draw."""
-    features, x = tree_inputs(data)
-    params, rng = boosting_settings(data), np.random.default_rng(data.context.seed)
-    bags, trees = data.options.trees or BAGS, list[State]()
-    for bag in range(bags):
-        rows, copies = balanced_draw(data, rng)
-        dataset = lightgbm.Dataset(x[rows], data.train.y[rows], weight=copies, params=params)
-        trees += trees_of(lightgbm.train(params, dataset, BAG_ROUNDS, keep_training_booster=True))
-        data.context.progress(bag / bags)
-    return LearnerFit([feature.expression for feature in features], joined(trees, data.answers.shape[1], 1 / bags))
+    def fit(self, data: TrainingData) -> LearnerFit:
+        """Boost, on a draw of a large table."""
+        return super().fit(data.thinned() if self.thin else data)

@@ -1,43 +1,34 @@
-"""Nearest neighbours, on standardised inputs. The model is its training rows."""
+"""Nearest neighbours."""
 
 import numpy as np
 
-from nodes.base import State
+from nodes.base import option
+from nodes.model.model import Model
+from nodes.model.scorers import Neighbours
 from nodes.model.training import LearnerFit, TrainingData
 from nodes.stats.design import linear_features, matrix
 
 
-def through_neighbours(scorer: State, x: np.ndarray) -> np.ndarray:
-    from sklearn.neighbors import NearestNeighbors
+class Knn(Model):
+    """Nearest neighbours, on standardised inputs. The model is its training rows."""
 
-    points, k = scorer["points"], scorer["k"]
-    search = NearestNeighbors(n_neighbors=min(k, len(points)), algorithm="brute").fit(points)
-    near = search.kneighbors(np.ascontiguousarray(x), return_distance=False)
-    copies = scorer["copies"][near]
-    votes = np.clip(k - (copies.cumsum(axis=1) - copies), 0, copies) * scorer["weight"][near]  # copies take up places
-    # Half a neighbour's worth of the overall rate keeps a unanimous vote from claiming certainty.
-    total = np.einsum("rn,rno->ro", votes, scorer["answers"][near]) + scorer["mean"] / 2
-    return total / (votes.sum(axis=1, keepdims=True) + 1 / 2)
+    true_probabilities = False
 
+    k: int = option(16, "Neighbours that vote.", ge=1, le=1000)
+    most_rows: int = option(20_000, "The most training rows to keep as neighbours.", ge=10)
 
-def learn(data: TrainingData) -> LearnerFit:
-    options, rng, train = data.options, np.random.default_rng(data.context.seed), data.train
-    design = [feature.standardised for feature in linear_features(train)] or [0.0]
-    rows = np.sort(rng.permutation(len(train))[: options.most_rows])
-    if len(rows) < len(train):
-        data.context.notice(
-            f"Neighbours are sought among {len(rows):,} of the {len(train):,} training rows, drawn at random, since "
-            "each scored row is compared with them all. `most_rows` changes that."
-        )
-    points = np.ascontiguousarray(matrix(design, train.take(rows).frame))
-    points += rng.normal(0, 1e-5, points.shape)  # settles ties once, so that rounding never does
-    scorer = {
-        "kind": "neighbours",
-        "k": options.k,
-        "points": points,
-        "answers": data.answers[rows],
-        "copies": train.frequency[rows],
-        "weight": (data.weight / train.frequency)[rows],
-        "mean": data.mean,
-    }
-    return LearnerFit(design, scorer, more={"odds": data.link != "identity"})
+    def fit(self, data: TrainingData) -> LearnerFit:
+        """Keep the rows."""
+        rng, train = np.random.default_rng(data.context.seed), data.train
+        design = [feature.standardised for feature in linear_features(train)] or [0.0]
+        rows = np.sort(rng.permutation(len(train))[: self.most_rows])
+        if len(rows) < len(train):
+            data.context.notice(
+                f"Neighbours are sought among {len(rows):,} of the {len(train):,} training rows, drawn at random, "
+                "since each scored row is compared with them all. `most_rows` changes that."
+            )
+        points = np.ascontiguousarray(matrix(design, train.take(rows).frame))
+        points += rng.normal(0, 1e-5, points.shape)  # settles ties once, so that rounding never does
+        weight = (data.weight / train.frequency)[rows]
+        scorer = Neighbours(self.k, points, data.y_matrix[rows], train.frequency[rows], weight, data.mean)
+        return LearnerFit(design, scorer, odds=data.link != "identity")

@@ -1,70 +1,90 @@
-"""Logistic, multinomial or linear regression, with standard errors."""
+"""Regression."""
 
 import math
+from typing import Literal
 
 import numpy as np
-import pandas as pd
 
-from nodes.base import State
+from nodes.base import option
 from nodes.faults import listed
+from nodes.model.inference import show_coefficients, standard_errors
+from nodes.model.model import Model
+from nodes.model.predictor import Predictor
+from nodes.model.scorers import Layers
 from nodes.model.selection import lasso, stepwise
 from nodes.model.training import LearnerFit, TrainingData
 from nodes.stats.design import Feature, linear_features, standardised, unstandardised
-from nodes.stats.newton import Problem, Solution, inverse, logistic, squares
+from nodes.stats.newton import Problem, Solution, logistic, with_reference
 
 RUNAWAY = 0.05  # a step of this size, once the loss has stopped falling, means separation
 
 
-def learn(data: TrainingData) -> LearnerFit:
-    return regress(data, linear_features(data.train, every_level=bool(data.options.ridge)))
+class Regression(Model):
+    """Logistic, multinomial or linear regression, with standard errors. It is unpenalised unless `ridge` is given."""
+
+    ridge: float | None = option(
+        None, "Penalty on squared coefficients of the inputs as given. 1 is scikit-learn's default.", ge=0
+    )
+    selection: Literal["none", "forward", "backward", "stepwise", "lasso"] = option("none", "How to choose inputs.")
+    entry: float = option(0.05, "The p-value below which an input enters.", gt=0, le=1)
+    stay: float = option(0.05, "The p-value above which an input leaves.", gt=0, le=1)
+
+    @property
+    def stops_early(self) -> bool:
+        """Held-back records choose the lasso's penalty."""
+        return self.selection == "lasso"
+
+    def fit(self, data: TrainingData) -> LearnerFit:
+        """Regress on the inputs as they are."""
+        return self.regress(data, linear_features(data.train, every_level=bool(self.ridge)))
+
+    def regress(self, data: TrainingData, features: list[Feature]) -> LearnerFit:
+        """Fit these features. The result has one layer, whose inputs are the features that were kept."""
+        problem = Problem.of(standardised(features, data.train), data.y_matrix, data.weight, data.link)
+        ridge = np.array([0, *((self.ridge or 0) / feature.scale**2 for feature in features)])
+        free = np.ones(len(ridge), bool) if self.ridge else _independent(problem)
+        if not free.all():
+            data.context.notice(f"Left out, since the other inputs already say the same: {_labels(features, ~free)}.")
+        solution, ridge, separating = _finite_solution(problem, ridge, free)
+        if separating[1:].any():
+            data.context.notice(
+                "These terms separate the classes in training, so a small penalty keeps their coefficients finite, "
+                f"and they have no standard errors: {_labels(features, separating)}."
+            )
+
+        penalty = None
+        if self.selection == "lasso":
+            solution, penalty = lasso(data, problem, features, ridge, free)
+            free[1:] &= solution.beta[:, 1:].any(axis=0)
+        elif self.selection != "none":
+            solution, free = stepwise(data, problem, features, ridge, free, self.selection, self.entry, self.stay)
+        kept = [feature for feature, keep in zip(features, free[1:], strict=True) if keep]
+        weights, biases = unstandardised(kept, solution.beta.T[free])
+
+        def describe(predictor: Predictor) -> None:
+            errors = np.full((len(biases), free.sum()), np.nan)
+            if data.train.real.all() and not self.ridge and self.selection != "lasso":
+                errors = standard_errors(data, problem, solution, ridge, free, kept)
+                errors[:, separating[free]] = np.nan
+            else:
+                data.context.notice(
+                    "Standard errors are withheld: they do not hold for synthetic rows or penalised fits."
+                )
+            show_coefficients(data, kept, np.vstack([biases, weights]).T, errors, solution.loss)
+
+        scorer = Layers([with_reference(weights, data.link)], [with_reference(biases, data.link)])
+        return LearnerFit([feature.expression for feature in kept], scorer, size=penalty, describe=describe)
 
 
-def regress(data: TrainingData, features: list[Feature]) -> LearnerFit:
-    """Fit these terms. The result has one layer, whose inputs are those of the terms that were kept."""
-    options, context, interval = data.options, data.context, data.link == "identity"
-    y = data.answers[:, 1:] if data.link == "softmax" else data.answers
-    problem = Problem(standardised(features, data.train), y, data.weight, squares if interval else logistic)
-    ridge = np.array([0, *((options.ridge or 0) / feature.scale**2 for feature in features)])
-    free = np.ones(len(ridge), bool) if options.ridge else _independent(problem)
-    if not free.all():
-        context.notice(f"Left out, since the other inputs already say the same: {_labels(features, ~free)}.")
-
-    solution, size, penalised = problem.solve(ridge, free), None, bool(options.ridge)
-    runaway = np.zeros(len(ridge), bool)
-    while not interval and (more := (np.abs(solution.step) > RUNAWAY).any(axis=0) & ~runaway).any():
-        runaway |= more
-        ridge = np.where(runaway, np.maximum(ridge, 1), ridge)
+def _finite_solution(problem: Problem, ridge: np.ndarray, free: np.ndarray) -> tuple[Solution, np.ndarray, np.ndarray]:
+    """The solution, the ridge that keeps it finite, and a mask of the columns that separate the classes."""
+    solution, separating = problem.solve(ridge, free), np.zeros(len(ridge), bool)
+    while problem.family is logistic and (more := (np.abs(solution.step) > RUNAWAY).any(axis=0) & ~separating).any():
+        separating |= more
+        ridge = np.where(separating, np.maximum(ridge, 1), ridge)
         ridge[0] *= 1e-3
         solution = problem.solve(ridge, free)
-    if runaway[1:].any():
-        context.notice(
-            f"These terms separate the classes in training, so a small penalty keeps their coefficients finite, "
-            f"and they have no standard errors: {_labels(features, runaway)}."
-        )
-
-    if options.selection == "lasso":
-        solution, size = lasso(data, problem, features, ridge, free)
-        free, penalised = free & (solution.beta.any(axis=0) | (np.arange(len(free)) == 0)), True
-    elif options.selection != "none":
-        solution, free = stepwise(
-            options, context, problem, features, ridge, free, lambda at: _noise(data, problem, at)
-        )
-
-    kept = [feature for feature, keep in zip(features, free[1:], strict=True) if keep]
-    weights, biases = unstandardised(kept, solution.beta.T[free])
-
-    def describe(predictor: State) -> None:
-        errors = np.full((y.shape[1], free.sum()), np.nan)
-        if data.train.real.all() and not penalised:
-            errors = _standard_errors(data, problem, solution, ridge, free, kept)
-            errors[:, runaway[free]] = np.nan
-        else:
-            context.notice("Standard errors are withheld: they do not hold for synthetic rows or penalised fits.")
-        _show(data, kept, np.vstack([biases, weights]).T, errors, solution.loss)
-
-    padding = ((0, 0), (int(data.link == "softmax"), 0))
-    scorer = {"kind": "layers", "weights": [np.pad(weights, padding)], "biases": [np.pad(biases, padding[1])]}
-    return LearnerFit([feature.expression for feature in kept], scorer, size, describe=describe)
+    return solution, ridge, separating
 
 
 def _labels(features: list[Feature], chosen: np.ndarray) -> str:
@@ -82,43 +102,3 @@ def _independent(problem: Problem) -> np.ndarray:
         if rest[index] > floor[index]:
             factor[index], free[index] = rest / math.sqrt(rest[index]), True
     return free
-
-
-def _noise(data: TrainingData, problem: Problem, solution: Solution) -> np.ndarray:
-    """The gradient's covariance. After copying or weighting it is summed by record: copies are no new evidence."""
-    if (problem.weight == 1).all() and data.train.real.all():
-        freedom = max(len(problem.x) - int(np.count_nonzero(solution.beta)), 1)
-        return solution.hessian * (2 * solution.loss / freedom if problem.family is squares else 1)
-    slopes = problem.family(problem.x @ solution.beta.T.astype(problem.x.dtype), problem.y)[1] * problem.weight[:, None]
-    record, records = pd.factorize(data.train.group)
-    sums = np.empty((solution.beta.size, len(records)), problem.x.dtype)
-    for index, (output, feature) in enumerate(np.ndindex(solution.beta.shape)):
-        pulls = slopes[:, output] * problem.x[:, feature]
-        sums[index] = np.bincount(record, pulls) if len(records) < len(record) else pulls
-    return (sums @ sums.T).astype(float)
-
-
-def _standard_errors(
-    data: TrainingData, problem: Problem, solution: Solution, ridge: np.ndarray, free: np.ndarray, kept: list[Feature]
-) -> np.ndarray:
-    outputs = len(solution.beta)
-    chosen = np.ix_(*[np.tile(free, outputs)] * 2)
-    weights, biases = unstandardised(kept, np.eye(free.sum()))
-    bread = np.kron(np.eye(outputs), np.vstack([biases, weights]))
-    bread = bread @ inverse((solution.hessian + np.diag(np.tile(ridge, outputs)))[chosen])
-    return np.sqrt(np.abs(np.diag(bread @ _noise(data, problem, solution)[chosen] @ bread.T))).reshape(outputs, -1)
-
-
-def _show(data: TrainingData, features: list[Feature], estimates: np.ndarray, errors: np.ndarray, loss: float) -> None:
-    labels = ["Intercept", *(feature.label for feature in features)]
-    rows = pd.DataFrame(
-        {"term": labels * len(estimates), "estimate": estimates.ravel(), "standard_error": errors.ravel()}
-    )
-    rows["p_value"] = (rows.estimate / rows.standard_error).abs().map(lambda z: math.erfc(z / math.sqrt(2)))
-    if data.link == "softmax":
-        reference, *levels = data.train.target.levels
-        rows.insert(0, "level", np.repeat([f"{level} against {reference}" for level in levels], len(labels)))
-    if data.link != "identity":
-        rows["odds_ratio"] = np.exp(rows.estimate.clip(upper=700)).where(rows.index % len(labels) > 0)
-        data.context.show("Fit", [{"minus_2_log_likelihood": 2 * loss, "aic": 2 * (loss + estimates.size)}])
-    data.context.show("Coefficients", rows)

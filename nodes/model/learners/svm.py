@@ -1,48 +1,40 @@
-"""A support vector machine with a radial kernel, made linear in the rows by using a few of them as landmarks."""
+"""The support vector machine."""
 
 import numpy as np
 
-from nodes.base import State
+from nodes.base import option
+from nodes.model.model import Model
+from nodes.model.scorers import BLOCK, Kernel, rbf_kernel
 from nodes.model.training import LearnerFit, TrainingData
 from nodes.stats.design import linear_features, matrix
 from nodes.stats.newton import Problem, hinge, squares
 
-LANDMARKS, BLOCK = 300, 2048
+LANDMARKS = 300
 
 
-def _likeness(x: np.ndarray, landmarks: np.ndarray, gamma: float) -> np.ndarray:
-    distance = (x * x).sum(axis=1)[:, None] - 2 * x @ landmarks.T + (landmarks * landmarks).sum(axis=1)
-    return np.exp(-gamma * distance.clip(0, 600 / gamma))
+class Svm(Model):
+    """A radial-kernel machine on 300 landmark rows (Nyström's method), so that its time grows linearly with rows."""
 
+    true_probabilities = False
 
-def through_kernel(scorer: State, x: np.ndarray) -> np.ndarray:
-    blocks = (
-        _likeness(x[start : start + BLOCK], scorer["landmarks"], scorer["gamma"]) for start in range(0, len(x), BLOCK)
-    )
-    return np.concatenate([block @ scorer["weights"] for block in blocks]) + scorer["biases"]
+    c: float = option(1.0, "The cost of a row inside the margin.", gt=0)
+    gamma: float | None = option(None, "The kernel's narrowness. By default, 1 over the inputs' total variance.", gt=0)
 
+    def fit(self, data: TrainingData) -> LearnerFit:
+        """Fit a linear machine for each output, on the rows' likeness to the landmarks."""
+        design = [feature.standardised for feature in linear_features(data.train)]
+        x = matrix(design, data.train.frame, np.float32)
+        landmarks = x[np.random.default_rng(data.context.seed).permutation(len(x))[:LANDMARKS]].astype(float)
+        gamma = self.gamma or 1 / max(float(x.var(axis=0).sum()), 1e-9)
+        # In these coordinates a ridge penalty is the machine's own.
+        spread, axes = np.linalg.eigh(rbf_kernel(landmarks, landmarks, gamma))
+        whitening = axes[:, spread > 1e-6] / np.sqrt(spread[spread > 1e-6])
+        mapped = np.ones((len(x), whitening.shape[1] + 1), np.float32, order="F")
+        for start in range(0, len(x), BLOCK):
+            mapped[start : start + BLOCK, 1:] = rbf_kernel(x[start : start + BLOCK], landmarks, gamma) @ whitening
 
-def learn(data: TrainingData) -> LearnerFit:
-    options, rng = data.options, np.random.default_rng(data.context.seed)
-    design = [feature.standardised for feature in linear_features(data.train)]
-    x = matrix(design, data.train.frame, np.float32)
-    landmarks = x[rng.permutation(len(x))[:LANDMARKS]].astype(float)
-    gamma = options.gamma or 1 / max(float(x.var(axis=0).sum()), 1e-9)
-    # Nystrom's map: in these coordinates a ridge penalty is the machine's own.
-    spread, axes = np.linalg.eigh(_likeness(landmarks, landmarks, gamma))
-    whitening = axes[:, spread > 1e-6] / np.sqrt(spread[spread > 1e-6])
-    features = np.ones((len(x), whitening.shape[1] + 1), np.float32, order="F")
-    for start in range(0, len(x), BLOCK):
-        features[start : start + BLOCK, 1:] = _likeness(x[start : start + BLOCK], landmarks, gamma) @ whitening
-
-    ridge = np.append(1e-6, np.full(whitening.shape[1], 1 / options.c))
-    family = squares if data.link == "identity" else hinge
-    beta = np.vstack([Problem(features, y[:, None], data.weight, family).solve(ridge).beta for y in data.answers.T]).T
-    scorer = {
-        "kind": "kernel",
-        "landmarks": landmarks,
-        "gamma": gamma,
-        "weights": whitening @ beta[1:],
-        "biases": beta[0],
-    }
-    return LearnerFit(design, scorer)
+        ridge = np.append(1e-6, np.full(whitening.shape[1], 1 / self.c))
+        family = squares if data.link == "identity" else hinge
+        problems = [Problem(mapped, y[:, None], data.weight, family) for y in data.y_matrix.T]
+        beta = np.vstack([problem.solve(ridge).beta for problem in problems]).T
+        return LearnerFit(design, Kernel(landmarks, gamma, whitening @ beta[1:], beta[0]))

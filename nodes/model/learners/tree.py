@@ -1,91 +1,117 @@
-"""One decision tree, pruned by cost and complexity on held-back records."""
+"""The decision tree."""
 
-import lightgbm
+from dataclasses import replace
+
 import numpy as np
 
-from nodes.base import State
-from nodes.model.growing import single_tree, tree_inputs, trees_of
-from nodes.model.predictor import scores_of
-from nodes.model.training import LearnerFit, TrainingData
+from nodes.base import option
+from nodes.model.lightgbm_trees import single_tree_settings, tree_inputs, trees_of
+from nodes.model.model import Model
+from nodes.model.predictor import Predictor
+from nodes.model.training import THIN, LearnerFit, TrainingData
 from nodes.model.tree_rules import rules
 from nodes.stats.design import matrix
 from nodes.stats.links import log_odds
-from nodes.stats.trees import PER_NODE, generations, grow_cart, joined, leaves_reached
+from nodes.stats.trees import TreeNodes, Trees, generations, grow_cart, leaves_reached
 
-DEPTH, LEAF_SIZE, MOST_LEAVES = 8, 5, 4096
+MOST_LEAVES = 4096
 PRICES = np.linspace(-2, -11, 28)  # logs of the share of the root's impurity that a split must remove to stay
 ROOT = np.array([0])
 
 
-def learn(data: TrainingData) -> LearnerFit:
-    options = data.options
-    drawn = data.thinned()
-    features, x = tree_inputs(drawn)
-    design, odds = [feature.expression for feature in features], data.link != "identity"
-    tree = _grow(drawn, x, options.depth or DEPTH, options.leaf_size or LEAF_SIZE)
-    x = x if drawn is data else matrix(design, data.train.frame, np.float32)
-    depths, leaf = generations(tree, ROOT), leaves_reached(tree, ROOT, x)[0]
+class Tree(Model):
+    """One tree, by the Gini rule, pruned by cost and complexity on held-back records."""
 
-    sums = np.column_stack(
-        [
-            np.bincount(leaf, each, len(tree["left"]))
-            for each in (data.train.frequency, data.weight, *(data.weight * data.answers.T))
-        ]
-    )
-    for nodes in reversed(depths):
-        sums[nodes] = sums[tree["left"][nodes]] + sums[tree["right"][nodes]]
-    rows, mass, totals = sums[:, 0], sums[:, 1:2], sums[:, 2:]
-    means = totals / np.maximum(mass, 1e-300)
-    values = means.copy()
-    for nodes in depths:  # one row's worth of the parent's rate keeps a pure leaf from claiming certainty
-        for child in (tree["left"][nodes], tree["right"][nodes]):
-            values[child] = (totals[child] + values[nodes]) / (mass[child] + 1)
+    depth: int = option(8, "Greatest depth.", ge=1, le=50)
+    leaves: int | None = option(None, f"Most leaves. By default, up to {MOST_LEAVES:,}.", ge=2, le=65536)
+    leaf_size: int = option(5, "Fewest rows in a leaf.", ge=1)
+    prune: bool = option(True, "Prune on held-back records.")
+    thin: bool = option(True, THIN)
 
-    impurity = (data.weight @ (data.answers - data.mean) ** 2).sum()
-    explained = (mass * (means - data.mean) ** 2).sum(axis=1) / max(impurity, 1e-300)
-    size = data.size if options.prune else None
-    if options.prune and data.held is not None:
-        reached = leaves_reached(tree, ROOT, matrix(design, data.held.frame))[0]
-        margins = log_odds(values) if odds else values
-        size = PRICES[data.simplest(margins[_stops(tree, depths, explained, price)[reached]] for price in PRICES)]
-    stops = _stops(tree, depths, explained, -np.inf if size is None else size)
-    kept = np.flatnonzero(stops == np.arange(len(stops)))
-    tree = {name: tree[name][kept] for name in PER_NODE}
-    tree["feature"] = np.where(stops[tree["left"]] == tree["left"], tree["feature"], -1)
-    tree |= {side: np.searchsorted(kept, tree[side]) for side in ("left", "right")}
+    @property
+    def stops_early(self) -> bool:
+        """If it prunes."""
+        return self.prune
 
-    def describe(predictor: State) -> None:
-        scores = scores_of(predictor, log_odds(values[kept]) if odds else values[kept])
-        data.context.show("Tree", rules(tree, features, rows[kept], scores, drawn.train))
+    def fit(self, data: TrainingData) -> LearnerFit:
+        """Grow on a draw of a large table, fill the leaves from every row, and prune."""
+        drawn = data.thinned() if self.thin else data
+        features, x = tree_inputs(drawn)
+        design, odds = [feature.expression for feature in features], data.link != "identity"
+        nodes = self._grow(drawn, x)
+        grown = GrownTree(nodes, data, x if drawn is data else matrix(design, data.train.frame, np.float32))
+        outputs = log_odds(grown.values) if odds else grown.values
 
-    scorer = joined([tree | {"value": value} for value in values[kept].T], len(data.mean))
-    return LearnerFit(design, scorer, size, {"odds": odds}, describe)
+        price = data.size if self.prune else None
+        if self.prune and data.held_back is not None:
+            reached = leaves_reached(nodes, ROOT, matrix(design, data.held_back.frame))[0]
+            price = PRICES[data.simplest(outputs[grown.stops(each)[reached]] for each in PRICES)]
+        tree, kept = grown.pruned(-np.inf if price is None else price)
+
+        def describe(predictor: Predictor) -> None:
+            scores = predictor.scores(outputs[kept])
+            data.context.chart("tree", rules(tree, features, grown.rows[kept], scores, drawn.train))
+
+        scorer = Trees.of([replace(tree, value=value) for value in tree.value.T], len(data.mean))
+        return LearnerFit(design, scorer, odds, size=price, describe=describe)
+
+    def _grow(self, data: TrainingData, x: np.ndarray) -> TreeNodes:
+        leaves = self.leaves or min(2**self.depth, MOST_LEAVES)
+        if data.link == "softmax":  # LightGBM would grow a tree for each level
+            limits = {"max_depth": self.depth, "min_samples_leaf": self.leaf_size, "max_leaf_nodes": leaves}
+            return grow_cart(x, data.y_matrix, data.weight, **limits)
+        import lightgbm
+
+        params, y = single_tree_settings(data, self.depth, leaves, self.leaf_size), data.y_matrix[:, 0] - data.mean
+        booster = lightgbm.Booster(params, lightgbm.Dataset(x, y / (y.std() or 1), weight=data.weight, params=params))
+        booster.update()
+        return trees_of(booster)[0]
 
 
-def _grow(data: TrainingData, x: np.ndarray, depth: int, leaf_size: int) -> State:
-    leaves = data.options.leaves or min(2**depth, MOST_LEAVES)
-    if data.link == "softmax":  # LightGBM would grow a tree for each level
-        return grow_cart(
-            x, data.answers, data.weight, max_depth=depth, min_samples_leaf=leaf_size, max_leaf_nodes=leaves
+class GrownTree:
+    """A whole tree, with each node's training rows, its values, and the share of the impurity that it explains."""
+
+    def __init__(self, nodes: TreeNodes, data: TrainingData, x: np.ndarray) -> None:
+        self.nodes, self.depths = nodes, generations(nodes, ROOT)
+        leaf = leaves_reached(nodes, ROOT, x)[0]
+        amounts = (data.train.frequency, data.weight, *(data.weight * data.y_matrix.T))
+        sums = np.column_stack([np.bincount(leaf, each, len(nodes.left)) for each in amounts])
+        for splits in reversed(self.depths):
+            sums[splits] = sums[nodes.left[splits]] + sums[nodes.right[splits]]
+        self.rows, mass, totals = sums[:, 0], sums[:, 1:2], sums[:, 2:]
+        means = totals / np.maximum(mass, 1e-300)
+        self.values = means.copy()
+        for splits in self.depths:  # one row's worth of the parent's rate keeps a pure leaf from claiming certainty
+            for child in (nodes.left[splits], nodes.right[splits]):
+                self.values[child] = (totals[child] + self.values[splits]) / (mass[child] + 1)
+        impurity = (data.weight @ (data.y_matrix - data.mean) ** 2).sum()
+        self.explained = (mass * (means - data.mean) ** 2).sum(axis=1) / max(impurity, 1e-300)
+
+    def stops(self, price: float) -> np.ndarray:
+        """For each node, where its rows stop in the best subtree at this price per leaf."""
+        left, right = self.nodes.left, self.nodes.right
+        worth, cut = self.explained - np.exp(price), np.zeros(len(left), bool)
+        for splits in reversed(self.depths):
+            if_split = worth[left[splits]] + worth[right[splits]]
+            cut[splits] = if_split <= worth[splits]
+            worth[splits] = np.maximum(if_split, worth[splits])
+        stops = np.arange(len(left))
+        for splits in self.depths:
+            ended = splits[cut[splits] | (stops[splits] != splits)]
+            stops[left[ended]] = stops[right[ended]] = stops[ended]
+        return stops
+
+    def pruned(self, price: float) -> tuple[TreeNodes, np.ndarray]:
+        """The best subtree at this price, whose `value` is nodes by outputs, and its nodes' places in the whole."""
+        nodes, stops = self.nodes, self.stops(price)
+        kept = np.flatnonzero(stops == np.arange(len(stops)))
+        left, right = nodes.left[kept], nodes.right[kept]
+        tree = TreeNodes(
+            feature=np.where(stops[left] == left, nodes.feature[kept], -1),
+            threshold=nodes.threshold[kept],
+            missing_left=nodes.missing_left[kept],
+            left=np.searchsorted(kept, left),
+            right=np.searchsorted(kept, right),
+            value=self.values[kept],
         )
-    params = single_tree(data, depth, leaves, leaf_size)
-    answer = data.answers[:, 0] - data.mean
-    booster = lightgbm.Booster(
-        params, lightgbm.Dataset(x, answer / (answer.std() or 1), weight=data.weight, params=params)
-    )
-    booster.update()
-    return trees_of(booster)[0]
-
-
-def _stops(tree: State, depths: list[np.ndarray], explained: np.ndarray, price: float) -> np.ndarray:
-    """For each node, where its rows stop in the best subtree at this price per leaf."""
-    worth, cut = explained - np.exp(price), np.zeros(len(explained), bool)
-    for nodes in reversed(depths):
-        split = worth[tree["left"][nodes]] + worth[tree["right"][nodes]]
-        cut[nodes] = split <= worth[nodes]
-        worth[nodes] = np.maximum(split, worth[nodes])
-    stops = np.arange(len(explained))
-    for nodes in depths:
-        ended = nodes[cut[nodes] | (stops[nodes] != nodes)]
-        stops[tree["left"][ended]] = stops[tree["right"][ended]] = stops[ended]
-    return stops
+        return tree, kept

@@ -10,7 +10,6 @@ from sklearn import metrics
 from nodes.assess.decision import Decision
 from nodes.context import Context
 from nodes.faults import Fault
-from nodes.model.rule import decide
 from nodes.table import Part
 from tests.candidates import candidate, compare, fitted, logistic, risks, rows_of
 
@@ -28,7 +27,7 @@ def decided(table=TABLE, scores=P, context=None, **options):
 
 
 def cutoff_of(rule, **more):
-    return decided(cutoff=rule, **more).decision["cutoff"]
+    return decided(cutoff=rule, **more).decision.cutoff
 
 
 def validation_mean(values):
@@ -62,8 +61,8 @@ def test_costs_from_a_column_decide_row_by_row():
     model = decided(costs={"false_negative": {"column": "LOAN", "times": 0.5, "plus": 1}, "false_positive": "2"})
     missed = 0.5 * LOAN + 1
     flagged = P * missed > (1 - P) * 2
-    assert (model.decision["cutoff"], model.needs) == (None, {"loan": "number"})
-    assert (decide(model.decision, P, TABLE.raw).predicted == flagged).all()
+    assert (model.decision.cutoff, model.needs) == (None, {"loan": "number"})
+    assert (model.decision.decide(P, TABLE.raw).predicted == flagged).all()
     row = compare(TABLE, candidate("m", model)).comparison.iloc[1]
     assert row["cost"] == approx(validation_mean(np.where(flagged, 2 * (1 - Y), missed * Y)))
     assert np.isnan(row["cutoff"])
@@ -74,10 +73,8 @@ def test_an_amount_may_come_from_one_formula():
     by_formula = decided(doubled, costs=COSTS | {"false_negative": "loss"})
     by_times = decided(costs=COSTS | {"false_negative": {"column": "loan", "times": 2}})
     assert by_formula.needs == {"loan": "number"}
-    assert decide(by_formula.decision, P, TABLE.raw).expected == approx(
-        decide(by_times.decision, P, TABLE.raw).expected
-    )
-    assert decided(doubled, costs=COSTS | {"false_negative": "flat"}).decision["cutoff"] == approx(1 / 6)
+    assert by_formula.decision.decide(P, TABLE.raw).expected == approx(by_times.decision.decide(P, TABLE.raw).expected)
+    assert decided(doubled, costs=COSTS | {"false_negative": "flat"}).decision.cutoff == approx(1 / 6)
     with pytest.raises(Fault, match="several steps"):
         decided(doubled.derive({"again": ["column", "loss"]}), costs=COSTS | {"false_negative": "again"})
 
@@ -85,7 +82,7 @@ def test_an_amount_may_come_from_one_formula():
 def test_a_missing_amount_takes_the_training_median():
     context, gaps = Context(), np.where(np.arange(2000) % 10, LOAN + 1000 * ~TRAIN, np.nan)
     model = decided(rows_of(Y, ~TRAIN, loan=gaps), context=context, costs=COSTS | {"false_negative": "loan"})
-    expected = decide(model.decision, np.array([0.001]), pd.DataFrame({"loan": [np.nan]})).expected
+    expected = model.decision.decide(np.array([0.001]), pd.DataFrame({"loan": [np.nan]})).expected
     assert expected == approx([0.001 * np.nanmedian(gaps[TRAIN])])
     assert "missing in 200 rows" in context.notices[0].text
 
@@ -97,7 +94,7 @@ def test_a_profit_matrix_takes_the_best_named_decision():
     best = (np.column_stack([1 - P, P]) @ matrix.T).argmax(axis=1)
     found = compare(TABLE, candidate("m", model))
     taken = found.decisions[found.decisions["partition"] == "validation"]
-    assert model.decision["cutoff"] == approx(3 / 48)
+    assert model.decision.cutoff == approx(3 / 48)
     assert found.comparison["profit"][1] == approx(validation_mean(matrix[best, Y]))
     assert found.comparison["flagged"][1] == approx(validation_mean(best != 1))
     assert taken["share"].tolist() == approx([validation_mean(best == each) for each in range(3)])
@@ -149,7 +146,7 @@ def test_a_cutoff_reads_held_back_scores_and_nothing_else(rule):
     table = TABLE.replace(y=np.where(TRAIN, Y, 1 - Y), weight=np.where(TRAIN, WEIGHT, 9))
     model = replace(fitted(table, P), scores=1 - P)
     assert Decision(cutoff=rule).needs_held_back
-    assert Decision(cutoff=rule).run(Context(), model, table).decision["cutoff"] == cutoff_of(rule)
+    assert Decision(cutoff=rule).run(Context(), model, table).decision.cutoff == cutoff_of(rule)
 
 
 @pytest.mark.parametrize(("rule", "text"), [({"precision": 0.9}, "No cutoff reaches"), ({"top": 0.1}, "Equal scores")])

@@ -6,13 +6,12 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import scale
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from nodes.base import fit_apply
 from nodes.context import Context
 from nodes.explore.explore import Explore
 from nodes.modify.impute import Impute
 from nodes.modify.transform import Transform
 from nodes.sample.oversample import Oversample
-from tests.tables import loans, table_of
+from tests.tables import fit_apply, loans, table_of
 
 
 def explored(table):

@@ -10,14 +10,13 @@ from sklearn.pipeline import make_pipeline
 
 from nodes.context import Context
 from nodes.faults import Fault
-from nodes.model.model import Model
-from nodes.model.predictor import outputs_of
+from nodes.model.learners.estimator import Estimator
 from tests.tables import loans, table_of
 
 
 def fit(estimator, table=None, context=None, **options):
     table = table or table_of(loans(), validation=0.3)
-    return Model(method="estimator", estimator=estimator, **options).run(context or Context(), table)
+    return Estimator(method="estimator", estimator=estimator, **options).run(context or Context(), table)
 
 
 def test_it_gives_the_estimators_own_answers():
@@ -41,7 +40,7 @@ def test_weights_and_copies_are_never_ignored(takes_weights):
     table = table.replace(frequency=np.where(table.y == 1, 2, 1))
     estimator = DummyClassifier() if takes_weights else make_pipeline(DummyClassifier())
     fitted = fit(estimator, table, context, class_weight={"1": 3.3})
-    odds = np.exp(outputs_of(fitted.predictor, table.frame))
+    odds = np.exp(fitted.predictor.outputs(table.frame))
     assert odds == pytest.approx(80 * 2 * 3.3 / 320, rel=0.04)
     assert any("resampled" in notice.text for notice in context.notices) != takes_weights
 

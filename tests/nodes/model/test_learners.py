@@ -14,8 +14,8 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from nodes.model.calibration import calibrate
-from nodes.model.growing import trees_of
-from nodes.stats.trees import joined, through_trees
+from nodes.model.lightgbm_trees import trees_of
+from nodes.stats.trees import Trees
 from tests.flows import entry, metrics, outcome, sided, step
 from tests.tables import loans
 
@@ -55,7 +55,7 @@ def test_stored_trees_score_as_lightgbm_does_with_and_without_gaps_in_training()
     y = x[0].sum(axis=1) > 0
     x[0, ::7, 0] = x[1, ::5, :2] = np.nan
     booster = lightgbm.train({"objective": "binary", "verbosity": -1, "num_threads": 1}, lightgbm.Dataset(x[0], y), 20)
-    ours = through_trees(joined(trees_of(booster), 1), x[1])[:, 0]
+    ours = Trees.of(trees_of(booster), 1).apply(x[1])[:, 0]
     np.testing.assert_allclose(ours, booster.predict(x[1], raw_score=True), atol=1e-12)
 
 
@@ -63,7 +63,7 @@ def test_a_tree_is_pruned_to_the_true_rule_and_tells_it_in_source_units():
     frame = loans(2000).dropna()
     frame["bad"] = np.random.default_rng(0).random(len(frame)) < np.where(frame.amount > 6000, 0.9, 0.05)
     found = outcome(frame, shape=entry("transform", "log"), split=entry("partition"), learner=entry("model", "tree"))
-    rules = step(found, "learner").tables["Tree"]
+    rules = step(found, "learner").charts["tree"]
     assert float(re.fullmatch("amount <= (.*)", rules.rule[1])[1]) == pytest.approx(6000, rel=0.02)
     assert rules.leaf.sum() <= 6
     assert rules.rows[rules.leaf].sum() == rules.rows[0]

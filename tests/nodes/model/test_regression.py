@@ -5,7 +5,7 @@ import statsmodels.api as sm
 from sklearn.linear_model import LogisticRegression
 
 from nodes.context import Context
-from nodes.model.model import Model
+from nodes.model.learners.regression import Regression
 from nodes.stats import design, newton
 from tests.flows import entry, outcome, step
 from tests.tables import loans, table_of
@@ -17,7 +17,7 @@ X = sm.add_constant(pd.get_dummies(FRAME.drop(columns="bad"), drop_first=True, d
 
 def fitted(table, **options):
     context = Context()
-    scores = Model(**options).run(context, table).scores
+    scores = Regression(**options).run(context, table).scores
     return scores, context.tables["Coefficients"], " ".join(notice.text for notice in context.notices)
 
 

@@ -6,12 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nodes.base import fit_apply
 from nodes.context import Context
 from nodes.faults import Fault
 from nodes.modify.bin import Bin
 from nodes.stats.merging import PRICE, best_runs
-from tests.tables import loans, table_of
+from tests.tables import fit_apply, loans, table_of
 
 TABLE = table_of(loans(2000))
 

@@ -4,12 +4,11 @@ from scipy import stats
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import MinMaxScaler, PowerTransformer
 
-from nodes.base import fit_apply
 from nodes.context import Context
 from nodes.faults import Fault
 from nodes.modify.impute import Impute
 from nodes.modify.transform import Transform
-from tests.tables import loans, table_of
+from tests.tables import fit_apply, loans, table_of
 
 FRAME, TRAIN = loans(2000), slice(0, 1500)
 GAPS = FRAME.amount.isna().to_numpy()

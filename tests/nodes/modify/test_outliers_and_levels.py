@@ -3,14 +3,13 @@ import pandas as pd
 import pytest
 from scipy.stats import median_abs_deviation
 
-from nodes.base import fit_apply
 from nodes.context import Context
 from nodes.faults import Fault
 from nodes.modify.filter import Filter
 from nodes.modify.pool import Pool
 from nodes.modify.replace import Replace
 from nodes.table import Part
-from tests.tables import loans, table_of
+from tests.tables import fit_apply, loans, table_of
 
 FRAME = loans(1000)
 TABLE, AMOUNT = table_of(FRAME, validation=0.3), FRAME.amount[:700].dropna()

@@ -5,12 +5,11 @@ from sklearn.decomposition import PCA
 from sklearn.feature_selection import chi2
 from sklearn.linear_model import LinearRegression
 
-from nodes.base import fit_apply
 from nodes.context import Context
 from nodes.faults import Fault
 from nodes.modify.pca import Pca
 from nodes.modify.select import Select
-from tests.tables import loans, table_of
+from tests.tables import fit_apply, loans, table_of
 
 FRAME = loans(3000)
 

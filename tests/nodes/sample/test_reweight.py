@@ -5,11 +5,10 @@ import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nodes.base import fit_apply
 from nodes.context import Context
 from nodes.faults import Fault
 from nodes.sample.reweight import Reweight
-from tests.tables import table_of
+from tests.tables import fit_apply, table_of
 
 SHARES = {"sex": {"F": 0.5, "M": 0.5}, "age": {"young": 0.3, "middle": 0.4, "old": 0.3}, "zone": {"1": 0.6, "2": 0.4}}
 

@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nodes.base import fit_apply
 from nodes.context import Context
 from nodes.faults import Fault
 from nodes.modify.formula import Formula
@@ -16,7 +15,7 @@ from nodes.sample.join import Join
 from nodes.sample.sample import Sample
 from nodes.sample.where import Where
 from nodes.table import Part
-from tests.tables import loans, table_of
+from tests.tables import fit_apply, loans, table_of
 
 FRAME = loans(1000)
 KEYS = st.lists(st.tuples(st.sampled_from([1.0, 2.0, 3.0, np.nan]), st.sampled_from("ab")), max_size=12)

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from imblearn import combine, over_sampling, under_sampling
 from sklearn.datasets import make_classification
 
-from nodes.base import fit_apply
 from nodes.context import Context
 from nodes.faults import Fault
 from nodes.modify.impute import Impute
@@ -17,7 +16,7 @@ from nodes.sample.oversample import SYNTHETIC, Oversample
 from nodes.sample.smote import VARIANTS
 from nodes.sample.undersample import Undersample
 from nodes.table import Part
-from tests.tables import loans, table_of
+from tests.tables import fit_apply, loans, table_of
 
 EVERY = [
     node(method=method)
@@ -169,7 +168,7 @@ def test_the_account_agrees_with_the_rows_and_progress_goes_forward(node):
     shares = []
     rows, context = sampled(node, blobs((0.6, 0.3, 0.1)), progress=shares.append)
     assert context.tables["Class counts"]["reached"].tolist() == counts(rows)
-    drawn = context.tables["Picture"].query("kind != 'removed'").groupby("level")["rows"].sum()
+    drawn = context.charts["sampling"].query("kind != 'removed'").groupby("level")["rows"].sum()
     assert drawn.tolist() == pytest.approx(counts(rows), rel=0.05)
     assert shares == sorted(shares)
     assert node.method in ("random", "over_under") or shares[-1] == pytest.approx(1)

@@ -138,7 +138,7 @@ def test_priors_a_loss_matrix_and_a_models_own_inputs_are_carried_over(imported,
     nodes, left_out = imported([source, SPLIT, tool("Regression", ("job", "USE", "N"))])
     assert nodes["file_import"]["prior"] == {"1": 0.05, "0": 0.95} and "ROLE of owner (SEGMENT)" in left_out
     fitted = run_in_memory(tmp_path / "flow.yaml", 1).candidates[0].fitted
-    assert fitted.decision["cutoff"] == pytest.approx(1 / (1 + 9)) and set(fitted.needs) == {"ratio", "amount", "lines"}
+    assert fitted.decision.cutoff == pytest.approx(1 / (1 + 9)) and set(fitted.needs) == {"ratio", "amount", "lines"}
 
 
 def test_text_from_the_diagram_stays_text(imported):

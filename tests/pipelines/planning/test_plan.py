@@ -14,12 +14,15 @@ from tests.tables import loans
 SPLIT = "split: {type: partition}"
 
 
-def billed(path):
-    return {each.pop("name"): each for each in model_names(plan(read_flow(path)).models).values()}
+def names_of(path):
+    return {
+        each.name: {key: value for key, value in vars(each).items() if key != "name"}
+        for each in model_names(plan(read_flow(path)).models).values()
+    }
 
 
 def test_a_name_holds_what_varied_in_flow_order(written):
-    names = billed(
+    names = names_of(
         written(
             "fill: {type: impute}",
             "balance: {type: oversample, vary: {method: [none, smote], share: [0.3, 0.4]}}",
@@ -36,7 +39,7 @@ def test_a_name_holds_what_varied_in_flow_order(written):
 
 
 def test_several_parents_and_class_weights_find_their_baseline(written):
-    names = billed(
+    names = names_of(
         written(
             SPLIT,
             "balance: {type: oversample}",
@@ -53,8 +56,8 @@ def test_several_parents_and_class_weights_find_their_baseline(written):
 
 def test_a_decided_model_is_assessed_once_for_each_decision(written):
     models = [SPLIT, "a: {type: model}", "b: {type: model, method: tree}"]
-    assert list(billed(written(*models, "d: {type: decision, from: a, cutoff: 0.2}"))) == ["b", "a"]
-    twice = billed(written(*models[:2], "d: {type: decision, cutoff: 0.2}", "e: {type: decision, cutoff: f1}"))
+    assert list(names_of(written(*models, "d: {type: decision, from: a, cutoff: 0.2}"))) == ["b", "a"]
+    twice = names_of(written(*models[:2], "d: {type: decision, cutoff: 0.2}", "e: {type: decision, cutoff: f1}"))
     assert list(twice) == ["a[decision=d]", "a[decision=e]"]
 
 

@@ -8,7 +8,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from nodes.context import Context
 from nodes.model.fitted import Candidate
-from nodes.model.model import Model
+from nodes.model.learners.regression import Regression
 from pipelines.report.importance import explain
 from tests.tables import loans, table_of
 
@@ -16,7 +16,7 @@ INPUTS = ["ratio", "amount", "lines"]
 
 
 def explained(table, jobs=1):
-    candidate = Candidate("model", "regression", "none", None, Model().run(Context(), table))
+    candidate = Candidate("model", "regression", "none", None, Regression().run(Context(), table))
     return explain([candidate], "model", table, seed=1, jobs=jobs)
 
 

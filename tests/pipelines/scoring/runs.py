@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nodes.context import Context
-from nodes.model.model import LEARNERS
+from nodes.registry import LEARNERS
 from pipelines import run
 from pipelines.execution.executors import executor
 from pipelines.scoring.files import score_file

@@ -130,7 +130,7 @@ def test_other_files_are_named_for_what_they_are(binary, tmp_path):
 def test_an_estimator_opens_only_when_allowed_even_inside_an_ensemble(binary, tmp_path):
     def wrap(document, _):
         inner = document["predictor"]
-        document["predictor"] = inner | {"members": [inner], "scorer": {"kind": "layers"}}
+        document["predictor"] = inner | {"members": [inner], "scorer": {"kind": "layers", "weights": [], "biases": []}}
 
     for path in (binary["estimator"], rewritten(binary["estimator"], tmp_path / "inside.mflow", wrap)):
         with pytest.raises(Fault, match="--allow-code"):

@@ -4,19 +4,18 @@ import re
 from itertools import pairwise
 from typing import Any
 
-import lightgbm
 import numpy as np
 
-from nodes.base import State
 from nodes.model.training import LARGE, TrainingData
 from nodes.stats.design import Feature, matrix, ranked_features
+from nodes.stats.trees import TreeNodes
 
 WIDE = 100  # inputs. Each leaf looks at every bin of every input, so more than this get coarser bins
 FIELDS = ("num_leaves", "split_feature", "threshold", "decision_type", "left_child", "right_child", "leaf_value")
 BINNING = {"feature_pre_filter": False, "min_data_in_bin": 1}
 
 
-def settings(data: TrainingData, bins: int = 255, **more: Any) -> dict[str, Any]:
+def lightgbm_settings(data: TrainingData, bins: int = 255, **more: Any) -> dict[str, Any]:
     same_every_time = {"deterministic": True, "force_col_wise": True, "seed": data.context.seed}
     threads = data.context.threads if len(data.train) > 5 * LARGE else 1  # on fewer rows they only wait
     bins, sample = (63, 2_500) if len(data.train.inputs) > WIDE else (bins, 10_000)
@@ -25,13 +24,13 @@ def settings(data: TrainingData, bins: int = 255, **more: Any) -> dict[str, Any]
 
 
 def tree_inputs(data: TrainingData) -> tuple[list[Feature], np.ndarray]:
-    features = ranked_features(data.train, data.answers[:, data.mean.argmax()])
+    features = ranked_features(data.train, data.y_matrix[:, data.mean.argmax()])
     return features, matrix([feature.expression for feature in features], data.train.frame, np.float32)
 
 
-def single_tree(data: TrainingData, depth: int, leaves: int, leaf_size: int, **more: Any) -> dict[str, Any]:
+def single_tree_settings(data: TrainingData, depth: int, leaves: int, leaf_size: int, **more: Any) -> dict[str, Any]:
     """Settings for a classical tree. Least squares on 0/1 is the Gini rule, and a leaf's curvature is its weight."""
-    return settings(
+    return lightgbm_settings(
         data,
         objective="l2",
         learning_rate=1.0,
@@ -45,7 +44,7 @@ def single_tree(data: TrainingData, depth: int, leaves: int, leaf_size: int, **m
     )
 
 
-def trees_of(booster: lightgbm.Booster, rounds: int | None = None) -> list[State]:
+def trees_of(booster: Any, rounds: int | None = None) -> list[TreeNodes]:
     """Each tree's splits and then its leaves, numbered from 0."""
     text = booster.model_to_string(num_iteration=rounds)
     leaves, feature, threshold, kind, left, right, value = (
@@ -57,12 +56,14 @@ def trees_of(booster: lightgbm.Booster, rounds: int | None = None) -> list[State
     missing_left = np.where(flags & 8, flags & 2, threshold >= 0) > 0
     halves = {
         "feature": (feature.astype(int), none),
-        "threshold": (np.clip(threshold, -1e300, 1e300), none * 0.0),
-        "missing_left": (missing_left, none > 0),
+        "threshold": (np.clip(threshold, -1e300, 1e300), np.zeros(len(value))),
+        "missing_left": (missing_left, np.zeros(len(value), bool)),
         "left": (np.where(left < 0, first_leaf - left - 1, left).astype(int), none),
         "right": (np.where(right < 0, first_leaf - right - 1, right).astype(int), none),
         "value": (np.zeros(len(feature)), value),
     }
     order = np.argsort(np.repeat(np.tile(np.arange(len(splits)), 2), [*splits, *splits + 1]), kind="stable")
     nodes, edges = {name: np.concatenate(each)[order] for name, each in halves.items()}, np.cumsum(2 * splits + 1)
-    return [{name: each[start:end] for name, each in nodes.items()} for start, end in pairwise([0, *edges])]
+    return [
+        TreeNodes(**{name: each[start:end] for name, each in nodes.items()}) for start, end in pairwise([0, *edges])
+    ]

@@ -1,0 +1,54 @@
+"""A regression's standard errors, and its table of coefficients."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from nodes.model.training import TrainingData
+from nodes.stats.design import Feature, unstandardised
+from nodes.stats.newton import Problem, Solution, inverse, squares
+
+
+def gradient_covariance(data: TrainingData, problem: Problem, solution: Solution) -> np.ndarray:
+    """The gradient's covariance. After copying or weighting it is summed by record: copies are no new evidence."""
+    if (problem.weight == 1).all() and data.train.real.all():
+        freedom = max(len(problem.x) - int(np.count_nonzero(solution.beta)), 1)
+        return solution.hessian * (2 * solution.loss / freedom if problem.family is squares else 1)
+    slopes = problem.family(problem.x @ solution.beta.T.astype(problem.x.dtype), problem.y)[1] * problem.weight[:, None]
+    record, records = pd.factorize(data.train.group)
+    sums = np.empty((solution.beta.size, len(records)), problem.x.dtype)
+    for index, (output, feature) in enumerate(np.ndindex(solution.beta.shape)):
+        pulls = slopes[:, output] * problem.x[:, feature]
+        sums[index] = np.bincount(record, pulls) if len(records) < len(record) else pulls
+    return (sums @ sums.T).astype(float)
+
+
+def standard_errors(
+    data: TrainingData, problem: Problem, solution: Solution, ridge: np.ndarray, free: np.ndarray, kept: list[Feature]
+) -> np.ndarray:
+    outputs = len(solution.beta)
+    chosen = np.ix_(*[np.tile(free, outputs)] * 2)
+    weights, biases = unstandardised(kept, np.eye(free.sum()))
+    bread = np.kron(np.eye(outputs), np.vstack([biases, weights]))
+    bread = bread @ inverse((solution.hessian + np.diag(np.tile(ridge, outputs)))[chosen])
+    return np.sqrt(np.abs(np.diag(bread @ gradient_covariance(data, problem, solution)[chosen] @ bread.T))).reshape(
+        outputs, -1
+    )
+
+
+def show_coefficients(
+    data: TrainingData, features: list[Feature], estimates: np.ndarray, errors: np.ndarray, loss: float
+) -> None:
+    labels = ["Intercept", *(feature.label for feature in features)]
+    rows = pd.DataFrame(
+        {"term": labels * len(estimates), "estimate": estimates.ravel(), "standard_error": errors.ravel()}
+    )
+    rows["p_value"] = (rows.estimate / rows.standard_error).abs().map(lambda z: math.erfc(z / math.sqrt(2)))
+    if data.link == "softmax":
+        reference, *levels = data.train.target.levels
+        rows.insert(0, "level", np.repeat([f"{level} against {reference}" for level in levels], len(labels)))
+    if data.link != "identity":
+        rows["odds_ratio"] = np.exp(rows.estimate.clip(upper=700)).where(rows.index % len(labels) > 0)
+        data.context.show("Fit", [{"minus_2_log_likelihood": 2 * loss, "aic": 2 * (loss + estimates.size)}])
+    data.context.show("Coefficients", rows)
