@@ -3,34 +3,25 @@
 import math
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, ClassVar, Literal, get_args, get_type_hints
+from typing import Any, ClassVar, Literal, get_type_hints
 
 import numpy as np
 import pandas as pd
 
-from nodes.assess.assessment import HEADLINE, Assessment
-from nodes.assess.assessor import Assessor, exact
+from nodes.assess.assessment import Assessment
+from nodes.assess.assessor import Assessor
 from nodes.assess.evaluation import Evaluation, Rows
-from nodes.assess.verdicts import differences, interval, judge_remedies, signed
+from nodes.assess.verdicts import differences, interval, judge_remedies
 from nodes.base import Node, option
 from nodes.context import Context
 from nodes.faults import Fault, listed
 from nodes.model.fitted import Candidate
 from nodes.model.rule import AmountMatrix
 from nodes.stats.cases import FEWEST_GROUPS
+from nodes.stats.metrics import HEADLINE, METRICS
 from nodes.table import PARTITIONS, Part, Table
 
-ForBinary = Literal["ks", "lift_10"]
-ForClasses = Literal[
-    "roc_auc", "pr_auc", "brier", "log_loss", "misclassification", "precision", "recall", "f1", "balanced_accuracy",
-    "g_mean", "mcc",
-]  # fmt: skip
-ForInterval = Literal["rmse", "mae", "r2"]
-SELECTABLE = {
-    "binary": get_args(ForClasses) + get_args(ForBinary),
-    "multiclass": get_args(ForClasses),
-    "interval": get_args(ForInterval),
-}
+SELECTABLE = tuple(name for name, metric in METRICS.items() if metric.better)
 FRAMES = {
     name: hint.__metadata__[0].split()
     for name, hint in get_type_hints(Assessment, include_extras=True).items()
@@ -48,7 +39,7 @@ class Assess(Node):
     takes: ClassVar = "models"
     gives: ClassVar = "comparison"
 
-    select: Literal[ForClasses, ForBinary, ForInterval, "cost", "profit"] | None = option(
+    select: Literal[SELECTABLE] | None = option(  # type: ignore[valid-type]
         None,
         "The validation figure that picks the champion. Left out, it is cost or profit where the flow states them; "
         "otherwise roc_auc, or log_loss for a multiclass target, or rmse for an interval one.",
@@ -81,7 +72,9 @@ class Assess(Node):
             if Part.VALIDATION in by_partition
         }
         ranked = {
-            name: signed(select, each[select]) for name, each in validation.items() if not math.isnan(each[select])
+            name: METRICS[select].sign * each[select]
+            for name, each in validation.items()
+            if not math.isnan(each[select])
         }
         champion = max(ranked, key=ranked.__getitem__, default=candidates[0].name)
         if not ranked:
@@ -100,15 +93,16 @@ class Assess(Node):
             for part, evaluation in by_partition.items():
                 names = {"model": candidate.name, "partition": PARTITIONS[part]}
                 bounds = _bounds(evaluation, (*HEADLINE[kind], select, unit))
-                frames["comparison"].append(names | about | exact(evaluation) | bounds)
+                frames["comparison"].append(names | about | evaluation.row() | bounds)
                 for frame, more in evaluation.frames.items():
                     frames[frame] += [names | part_rows for part_rows in more]
         frames = {name: _frame(columns, frames[name]) for name, columns in FRAMES.items()}
         return Assessment(champion, select, bool(ranked), unit, **frames)
 
     def _select(self, kind: str, unit: str | None) -> str:
-        allowed = (*SELECTABLE[kind], unit) if unit else SELECTABLE[kind]
-        if self.select in ("cost", "profit") and self.select != unit:
+        unstated = {"cost", "profit"} - {unit}
+        allowed = [name for name in SELECTABLE if kind in METRICS[name].target_kinds and name not in unstated]
+        if self.select in unstated:
             raise Fault(
                 f"to select by {self.select}, the models need one set of amounts. State them in a decision node, "
                 f"under `{'costs' if self.select == 'cost' else 'profit'}:`.",
@@ -127,7 +121,7 @@ class Assess(Node):
         train, unseen = by_partition[Part.TRAIN], by_partition[Part.VALIDATION]
         # Training rows are a sample too. They have no draws, so their share of the chance is taken from their number.
         chance = unseen.margin(select) * math.sqrt(1 + unseen.cases.rows.sum() / train.cases.rows.sum())
-        gap = signed(select, train[select] - unseen[select])
+        gap = METRICS[select].sign * (train[select] - unseen[select])
         return gap > chance and gap > self.tolerance * abs(unseen[select])
 
 

@@ -14,12 +14,6 @@ LEADING = (
     "model partition rows events roc_auc pr_auc ks brier log_loss cutoff misclassification precision recall "
     "specificity f1 lift_10 champion"
 )
-LOWER_IS_BETTER = {"brier", "log_loss", "misclassification", "rmse", "mae", "cost"}
-HEADLINE = {
-    "binary": ("roc_auc", "pr_auc", "ks", "brier", "log_loss", "misclassification", "precision", "recall", "f1"),
-    "multiclass": ("log_loss", "roc_auc", "pr_auc", "misclassification", "balanced_accuracy", "f1"),
-    "interval": ("rmse", "mae", "r2"),
-}
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,13 +6,14 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from nodes.assess.evaluation import Evaluation, RowAmounts, Rows, measure
+from nodes.assess.evaluation import Evaluation, Rows, tables
 from nodes.assess.rows import ScoredRows, amount_columns, as_read, assessed, scoring_fits
 from nodes.context import Context
 from nodes.faults import Fault
 from nodes.model.fitted import Candidate
 from nodes.model.rule import AmountMatrix
 from nodes.stats.cases import Cases, ratio
+from nodes.stats.scored import Scored
 from nodes.table import Part, Table
 from nodes.values import coded
 
@@ -49,43 +50,42 @@ class Assessor:
         return cls(table, position, cases, segments)
 
     def evaluate(self, candidate: Candidate, stated: AmountMatrix | None) -> dict[int, Evaluation]:
-        """A model's figures by partition. `stated` is the matrix that prices it if it has none of its own."""
-        by_partition, decision = {}, candidate.fitted.decision
-        matrix, cutoff = decision.matrix or stated, decision.cutoff
+        """A model's evaluation by partition. `stated` is the matrix that prices it if it has none of its own."""
+        rule, by_partition = candidate.fitted.decision, {}
         for rows in assessed(candidate, self.table):
             if not np.isfinite(rows.scores).all():
                 raise Fault(f"{candidate.name} gave scores that are not numbers. Change its options, or leave it out.")
-            cases = self.cases[rows.partition]
-            amounts, decisions = self._priced(matrix, rows, cases) if matrix else (None, None)
-            evaluation = by_partition[rows.partition] = measure(cases, rows.scores, rows.predicted, cutoff, amounts)
-            if decisions:
-                evaluation.frames["decisions"].append(decisions)
-            if rows.partition != Part.VALIDATION:
-                evaluation.equal_recall = None  # it holds the whole curve, and only verdicts need it
-            for names, some in self.segments.get(rows.partition, ()):
-                their_amounts = amounts and RowAmounts(amounts.unit, amounts.decided[some])
-                segment = measure(cases.take(some), rows.scores[some], rows.predicted[some], cutoff, their_amounts)
-                evaluation.frames["segments"].append(names | exact(segment))
+            by_partition[rows.partition] = self._evaluation(rows, rule.cutoff, rule.matrix or stated)
         return by_partition
 
-    def _priced(self, matrix: AmountMatrix, rows: ScoredRows, cases: Cases) -> tuple[RowAmounts, Rows]:
-        raw, size = amount_columns(matrix.columns, self.table, rows.position), len(matrix.names)
-        choice = matrix.choose(rows.scores, raw, rows.predicted)[0] if rows.choice is None else rows.choice
-        choices = [choice]
-        if cases.target.kind == "binary":
-            choices += [matrix.choose(rows.scores, raw, side)[0] for side in (0, 1)]
-        decided, *sides = (matrix.realised(each, cases.label, raw) for each in choices)
-        weight = np.bincount(choice, cases.weight, size)
-        amount = ratio(np.bincount(choice, cases.weight * decided, size), weight)
-        taken = {"decision": np.array(matrix.names), "weight": weight, "share": ratio(weight, weight.sum())}
-        return RowAmounts(matrix.unit, decided, tuple(sides)), taken | {"amount": amount}
+    def _evaluation(self, rows: ScoredRows, cutoff: float | None, matrix: AmountMatrix | None) -> Evaluation:
+        cases, amounts, sides, decisions = self.cases[rows.partition], {}, {}, []
+        if matrix:
+            raw = amount_columns(matrix.columns, self.table, rows.position)
+            choice = matrix.choose(rows.scores, raw, rows.predicted)[0] if rows.choice is None else rows.choice
+            amounts[str(matrix.unit)] = matrix.realised(choice, cases.label, raw)
+            decisions.append(_decisions(matrix, choice, amounts[matrix.unit], cases.weight))
+            if cases.target.kind == "binary":
+                choices = (matrix.choose(rows.scores, raw, side)[0] for side in (0, 1))
+                sides[str(matrix.unit)] = [matrix.realised(each, cases.label, raw) for each in choices]
+
+        evaluation = Evaluation(scored := Scored(cases, rows.scores, rows.predicted, cutoff, amounts))
+        evaluation.frames["decisions"] = decisions
+        for frame, more in tables(scored, sides):
+            evaluation.frames[frame].append(more)
+        for names, some in self.segments.get(rows.partition, ()):
+            their_amounts = {unit: each[some] for unit, each in amounts.items()}
+            segment = Scored(cases.take(some), rows.scores[some], rows.predicted[some], cutoff, their_amounts)
+            evaluation.frames["segments"].append(names | Evaluation(segment).row())
+        if rows.partition != Part.VALIDATION:
+            evaluation.scored = None
+        return evaluation
 
 
-def exact(evaluation: Evaluation) -> Rows:
-    """The counts and the figures, without their draws."""
-    rows = evaluation.cases.rows
-    events = rows[1] if evaluation.cases.target.kind == "binary" else np.nan
-    return {"rows": rows.sum(), "events": events} | {name: evaluation[name] for name in evaluation.metrics}
+def _decisions(matrix: AmountMatrix, choice: np.ndarray, amounts: np.ndarray, weight: np.ndarray) -> Rows:
+    taken = np.bincount(choice, weight, len(matrix.names))
+    amount = ratio(np.bincount(choice, weight * amounts, len(taken)), taken)
+    return {"decision": np.array(matrix.names), "weight": taken, "share": ratio(taken, taken.sum()), "amount": amount}
 
 
 def _shared_weight(candidates: list[Candidate], table: Table, context: Context) -> np.ndarray:

@@ -4,40 +4,33 @@ import math
 
 import numpy as np
 
-from nodes.assess.assessment import LOWER_IS_BETTER
 from nodes.assess.evaluation import Evaluation, Rows
 from nodes.model.fitted import Candidate
 from nodes.stats.cases import SWING
+from nodes.stats.metrics import METRICS
 
-UNBOUNDED = {"r2", "mcc", "cost", "profit"}
-POSITIVE = {"brier", "log_loss", "rmse", "mae", "lift_10"}  # the other figures are shares
 RANKING = {"roc_auc": "AUC", "pr_auc": "average precision"}
 VERDICTS: dict[float, str] = {1: "better", 0: "tie", -1: "worse"}
 CHANGES = {1: "raised", 0: "kept", -1: "lowered"}
 
 
-def interval(evaluation: Evaluation, metric: str) -> tuple[float, float]:
-    """A 95% interval, made on a scale that keeps it within the figure's range."""
-    value, margin = evaluation[metric], evaluation.margin(metric)
+def interval(evaluation: Evaluation, name: str) -> tuple[float, float]:
+    """A 95% interval, made on a scale that keeps it within the metric's range."""
+    value, margin, (least, most) = evaluation[name], evaluation.margin(name), METRICS[name].range
     if not margin > 1e-12 * abs(value):  # a recall of 8 in 8 never varies among the draws, but it is not certain
         return math.nan, math.nan
-    if metric in UNBOUNDED:
-        return value - margin, min(value + margin, 1 if metric in ("r2", "mcc") else math.inf)
-    if not 0 < value < (math.inf if metric in POSITIVE else 1):
+    if least < 0:
+        return max(value - margin, least), min(value + margin, most)
+    if not least < value < most:
         return math.nan, math.nan
-    if metric in POSITIVE:
+    if most == math.inf:
         factor = math.exp(min(margin / value, 50))
         return value / factor, value * factor
-    # KS is the widest of many gaps, so chance inflates it; how far the draws inflate it further shows by how much.
-    excess = max(evaluation.metrics[metric][1:].mean() - value, 0) / SWING**2 if metric == "ks" else 0
+    # How far the draws inflate a maximum further shows by how much chance has inflated it.
+    excess = max(evaluation.metrics[name][1:].mean() - value, 0) / SWING**2 if METRICS[name].is_maximum else 0
     odds = value / (1 - value)
     lower, factor = (math.exp(min(reach / (value * (1 - value)), 50)) for reach in (margin + excess, margin))
     return odds / (odds + lower), odds * factor / (odds * factor + 1)
-
-
-def signed(metric: str, value: float) -> float:
-    """A figure or a difference, turned so that more is better."""
-    return -value if metric in LOWER_IS_BETTER else value
 
 
 def differences(validation: dict[str, Evaluation], champion: str, metric: str) -> list[Rows]:
@@ -62,18 +55,18 @@ def judge_remedies(
     verdicts, findings = [], []
     for candidate, baseline in pairs:
         remedied, plain = validation[candidate.name], validation[baseline]
-        if remedied.equal_recall is None or plain.equal_recall is None:
+        if remedied.cases.target.kind == "interval" or remedied.scored is None or plain.scored is None:
             continue
         share = _share(remedied)
         metrics = {metric: (remedied.metrics[metric], plain.metrics[metric]) for metric in RANKING}
-        metrics["recall"] = remedied.equal_recall(share), plain.equal_recall(share)
+        metrics["recall"] = remedied.scored.equal_recall(share), plain.scored.equal_recall(share)
         if unit:
             metrics[unit] = remedied.metrics[unit], plain.metrics[unit]
         said, moved, names = {}, set(), {"model": candidate.name, "baseline": baseline}
         for metric, (after, before) in metrics.items():
             paired, trifle = _paired(remedied, after - before, len(pairs) * len(metrics)), tolerance * abs(before[0])
             # The whole interval must pass the tolerance: merely fitting a model again can move it by about that much.
-            said[metric] = VERDICTS[signed(metric, _side(paired, trifle))]
+            said[metric] = VERDICTS[METRICS[metric].sign * _side(paired, trifle)]
             verdicts.append(names | {"metric": metric} | paired | {"verdict": said[metric]})
             if abs(paired["difference"]) > trifle:
                 moved.add(metric)

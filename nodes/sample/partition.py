@@ -189,8 +189,8 @@ def _without_copies(table: Table, pattern: np.ndarray, context: Context) -> Tabl
     context.notice(
         f"The file was oversampled before it came here: {np.sum(frequency == 0):,} rows of level "
         f"{listed(table.target.levels[level] for level in classes)} repeat another. Copies count in training only; "
-        "each record is assessed once, and probabilities are corrected. If the repeats are real, set `duplicates: group` "
-        "on the source.",
+        "each record is assessed once, and probabilities are corrected. If the repeats are real, set "
+        "`duplicates: group` on the source.",
         urgent=True,
     )
     return table.replace(frequency=frequency).take(frequency > 0)

@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from nodes.assess.evaluation import measure
 from nodes.context import Context
 from nodes.expression import assign
 from nodes.faults import Fault, listed
@@ -16,6 +15,8 @@ from nodes.read.numbers import MARKS
 from nodes.score import drift
 from nodes.score.saved import SavedModel
 from nodes.stats.cases import Cases
+from nodes.stats.metrics import measure
+from nodes.stats.scored import Scored
 from nodes.table import Target
 from nodes.target import encode
 from nodes.values import Values, coded, values_of
@@ -199,6 +200,6 @@ class Monitor:
         _, y, scores, predicted = map(np.concatenate, zip(*self.judged, strict=True))
         ones = np.ones(len(y))
         cases = Cases(Target(target.name, target.kind, target.levels), y, ones, ones)
-        evaluation = measure(cases, scores, predicted)
-        metrics = {name: evaluation[name] for name in FIT_METRICS.split() if name in evaluation.metrics}
+        found = measure(Scored(cases, scores, predicted))
+        metrics = {name: float(found[name][0]) for name in FIT_METRICS.split() if name in found}
         context.show("Fit statistics", [{"rows": len(y)} | metrics])

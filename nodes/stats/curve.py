@@ -19,17 +19,24 @@ class Counts:
     flagged: np.ndarray
     hits: np.ndarray  # events among them
 
-    def ranking(self) -> dict[str, np.ndarray]:
+    def roc_auc(self) -> np.ndarray:
+        """The chance that an event outranks another row, with ties as half."""
         others, gained = self.flagged - self.hits, np.diff(self.hits)
-        events, rest = self.hits[:, -1], others[:, -1]
-        both = events * rest
         outranked = np.vecdot(gained, others[:, 1:]) + np.vecdot(gained, others[:, :-1])
+        return 1 - ratio(outranked, 2 * self._pairs)
+
+    def pr_auc(self) -> np.ndarray:
+        """Average precision."""
         precision = self.hits[:, 1:] / np.maximum(self.flagged[:, 1:], 1e-300)
-        return {
-            "roc_auc": 1 - ratio(outranked, 2 * both),
-            "pr_auc": ratio(np.vecdot(gained, precision), np.where(both > 0, events, 0)),
-            "ks": ratio(np.abs(self.apart()).max(axis=1), both),
-        }
+        return ratio(np.vecdot(np.diff(self.hits), precision), np.where(self._pairs > 0, self.hits[:, -1], 0))
+
+    def ks(self) -> np.ndarray:
+        """The widest gap between the two classes' distributions."""
+        return ratio(np.abs(self.apart()).max(axis=1), self._pairs)
+
+    @property
+    def _pairs(self) -> np.ndarray:
+        return self.hits[:, -1] * (self.flagged[:, -1] - self.hits[:, -1])
 
     def apart(self) -> np.ndarray:
         """Recall less the false positive rate, times the weights of both classes."""

@@ -7,7 +7,7 @@ from nodes.stats.cases import Cases
 BINS = 4096
 
 
-def calibration_line(log_odds: np.ndarray, cases: Cases) -> dict[str, float]:
+def calibration_line(log_odds: np.ndarray, cases: Cases) -> tuple[float, float]:
     """The slope of a logistic regression on the log odds, and its intercept when the slope is held at 1.
 
     Rows of one class whose log odds all but agree are merged first, so the fit takes the same time for any row count.
@@ -23,7 +23,7 @@ def calibration_line(log_odds: np.ndarray, cases: Cases) -> dict[str, float]:
         intercept = _logistic(ones[None], x, y, weight)[0]
         if events.min() < others.max() - 1e-9 and others.min() < events.max() - 1e-9:  # or else it has no bound
             slope = _logistic(np.stack([ones, x - x.mean()]), 0 * x, y, weight)[1]
-    return {"calibration_slope": slope, "calibration_intercept": intercept}
+    return slope, intercept
 
 
 def _logistic(x: np.ndarray, offset: np.ndarray, y: np.ndarray, weight: np.ndarray) -> np.ndarray:

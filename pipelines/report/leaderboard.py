@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nodes.assess.assessment import HEADLINE, LOWER_IS_BETTER, Assessment
+from nodes.assess.assessment import Assessment
+from nodes.stats.metrics import HEADLINE, METRICS
 from nodes.table import PARTITIONS, Target
 from pipelines.report.words import is_absent
 
@@ -64,7 +65,7 @@ class Leaderboard:
         self.ties = [model for model in self.models if model.metrics[self.side]["tie"]]
 
     def is_loss(self, name: str) -> bool:
-        return name in LOWER_IS_BETTER
+        return METRICS[name].better == "lower"
 
     def _first(self, names: tuple[str, ...]) -> list[str]:
         return [name for name in dict.fromkeys([self.select, self.assessment.unit, *names]) if name]

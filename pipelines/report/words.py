@@ -9,28 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nodes.stats.metrics import METRICS
+
 ABSENT = "–"
-NAMES = {
-    "roc_auc": "ROC AUC",
-    "pr_auc": "PR AUC",
-    "ks": "KS",
-    "brier": "Brier",
-    "gini": "Gini",
-    "f1": "F1",
-    "g_mean": "G-mean",
-    "mcc": "MCC",
-    "lift_10": "lift at 10%",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R²",
-    "ks_cutoff": "KS cutoff",
+NAMES = {name: metric.label for name, metric in METRICS.items()} | {
     "aic": "AIC",
     "p_value": "p-value",
     "chi_square": "chi-square",
     "woe": "WOE",
     "iv": "IV",
     "minus_2_log_likelihood": "−2 log L",
-    "majority_accuracy": "accuracy of always guessing",
 }
 
 
@@ -48,8 +36,9 @@ class Translator:
     def term(self, name: object) -> str:
         """A title, heading or statistic from a node. One that is not known stays as it was written."""
         text = str(name)
-        if text.startswith("recall["):
-            return self("recall of {level}", level=text[7:-1])
+        metric, _, level = text.partition("[")
+        if label := NAMES.get(metric + "[{level}]") if level else None:
+            return self(label, level=level[:-1])
         text = NAMES.get(text) or (text.replace("_", " ") if re.fullmatch("[a-z0-9_]+", text) else text)
         return self.known.get(text, text)
 

@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from nodes.assess.assessment import LOWER_IS_BETTER, Assessment
+from nodes.assess.assessment import Assessment
 from nodes.assess.rows import assessed
 from nodes.model.fitted import Candidate
 from nodes.sample.partition import Partition
 from nodes.score.saved import SavedModel
+from nodes.stats.metrics import METRICS
 from nodes.table import PARTITIONS, Table
 from pipelines.execution.output import RunOutput
 from pipelines.report import write_report
@@ -50,7 +51,7 @@ def write_results(output: RunOutput, saved: Mapping[str, SavedModel], folder: Pa
 
 def _ranking(assessment: Assessment) -> list[str]:
     rows = assessment.comparison[assessment.comparison["partition"] == "validation"]
-    best_first = rows.sort_values(assessment.select, ascending=assessment.select in LOWER_IS_BETTER, kind="stable")
+    best_first = rows.sort_values(assessment.select, ascending=METRICS[assessment.select].sign < 0, kind="stable")
     return best_first["model"].tolist()
 
 

@@ -43,7 +43,7 @@ def validation(outcome):
 
 
 @pytest.mark.parametrize(
-    ("sampler", "expected", "figures"),
+    ("sampler", "expected", "metrics"),
     [
         ({"type": "oversample", "method": "none"}, [6276, 724], [0.9893, 0.8935, 0.9390]),
         ({"type": "oversample", "method": "smote", "scale": False}, [6276, 6276], [0.8936, 0.9484, 0.9202]),
