@@ -131,7 +131,7 @@ class Decision(Node):
                 "State a number, `prior` or `costs:` instead.",
                 "cutoff",
             )
-        return _learned(rule, wanted, Curve.of(fitted.held_back_scores, cases), context)
+        return _learned(rule, wanted, Curve.of(fitted.held_back_scores, cases.y, cases.weight), context)
 
 
 def _learned(rule: str, wanted: float, curve: Curve, context: Context) -> float:

@@ -40,7 +40,7 @@ def tables(scored: Scored, sides: Mapping[str, Sequence[np.ndarray]]) -> Iterato
     """Rows for the assessment's frames. `sides` has, under its unit, each row's amount if left alone and if flagged."""
     cases = scored.cases
     if scored.kind == "interval":
-        gains, calibration = Curve.of(scored.scores, cases).bins(cases.whole)
+        gains, calibration = Curve.of(scored.scores, cases.y, cases.weight).bins(cases.whole)
         yield "gains", {"level": cases.target.name} | gains
         yield "calibration", {"level": cases.target.name} | calibration
         return

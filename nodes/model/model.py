@@ -17,11 +17,12 @@ from nodes.model.calibration import calibrate, prior_shift
 from nodes.model.fitted import FittedModel
 from nodes.model.predictor import Predictor
 from nodes.model.rule import DecisionRule, default_rule
-from nodes.model.training import LearnerFit, TrainingData, class_shares, roc_auc
+from nodes.model.training import LearnerFit, TrainingData, class_shares
 from nodes.model.tuning import Tune
 from nodes.registry import LEARNERS
 from nodes.sample.held_back import event_groups
 from nodes.stats.links import LINKS, inverse_link
+from nodes.stats.losses import model_loss
 from nodes.table import Part, Table, Target, TargetKind
 from nodes.values import storage
 
@@ -129,14 +130,12 @@ class Model(Node):
         """A tuning trial's loss on the held-back rows, after calibration."""
         places, outputs = _pooled(table, folds)
         target, y, weight = table.target, table.y[places], table.weight[places]
-        if target.kind == "interval":
-            return float(np.average((outputs[:, 0] - y) ** 2, weights=weight))
         if target.kind == "binary" and select == "roc_auc":
-            return 1 - roc_auc(outputs[:, 0], y, weight)
-        slope, shift = calibrate(outputs, y, weight, event_groups(y, table.group[places]))
-        scores = inverse_link(slope * outputs + shift, LINKS[target.kind])
-        right = scores[np.arange(len(y)), y] if scores.shape[1] > 1 else np.abs(1 - y - scores[:, 0])
-        return float(-np.average(np.log(right.clip(1e-12)), weights=weight))
+            return 1 + model_loss(target, outputs, y, weight)
+        if target.kind != "interval":
+            slope, shift = calibrate(outputs, y, weight, event_groups(y, table.group[places]))
+            outputs = inverse_link(slope * outputs + shift, LINKS[target.kind])
+        return model_loss(target, outputs, y, weight, ranked=False)
 
     def _learn(
         self, context: Context, table: Table, held_back: Table | None, size: float | None

@@ -12,6 +12,7 @@ from nodes.model.predictor import PointScale, Predictor
 from nodes.model.scorers import Scorer
 from nodes.stats.design import target_matrix
 from nodes.stats.links import LINKS, Link, inverse_link
+from nodes.stats.losses import model_loss
 from nodes.table import Table, Target
 
 LARGE = 40_000  # training rows
@@ -100,20 +101,9 @@ class TrainingData:
     def loss(self, margins: np.ndarray) -> float:
         """How badly these margins fit the held-back rows."""
         assert self.held_back is not None
-        y, weight = self.held_back.y, self.held_back_weight
-        if self.ranked:
-            return -roc_auc(margins[:, 0], y, weight)
-        scores = inverse_link(margins.astype(float), self.link)
-        if self.link == "identity":
-            return float(weight @ (scores[:, 0] - y) ** 2)
-        return float(-weight @ np.log(np.maximum(scores[np.arange(len(y)), y], 1e-12)))
-
-
-def roc_auc(score: np.ndarray, event: np.ndarray, weight: np.ndarray) -> float:
-    """The area under the ROC curve."""
-    rank = np.unique(score, return_inverse=True)[1]
-    events, others = np.bincount(rank, weight * event), np.bincount(rank, weight * (1 - event))
-    return float(events @ (np.cumsum(others) - others / 2) / max(events.sum() * others.sum(), 1e-300))
+        scores = margins if self.ranked else inverse_link(margins.astype(float), self.link)
+        loss = model_loss(self.train.target, scores, self.held_back.y, self.held_back_weight)
+        return float(np.nan_to_num(loss))  # rows of one class have no AUC, and favour no model
 
 
 @dataclass(frozen=True)

@@ -88,10 +88,6 @@ class Cases:
         return np.bincount(self.label, self.count, self.classes).round().astype(int)
 
     @cached_property
-    def hits(self) -> np.ndarray:
-        return self.weight * self.y
-
-    @cached_property
     def whole(self) -> bool:
         """Whether the weights count rows, so that a share of them can be rounded to a whole row."""
         stated = self.weight / self.count

@@ -61,11 +61,11 @@ class Curve:
     hits: np.ndarray
 
     @classmethod
-    def of(cls, scores: np.ndarray, cases: Cases) -> Self:
+    def of(cls, scores: np.ndarray, y: np.ndarray, weight: np.ndarray) -> Self:
         order = np.argsort(-scores)
         ranked = np.concatenate([[np.nextafter(scores[order[0]], np.inf)], scores.take(order)])
         ends = np.flatnonzero(np.append(ranked[1:] != ranked[:-1], True))
-        flagged, hits = (_running(amounts, order, ends) for amounts in (cases.weight, cases.hits))
+        flagged, hits = (_running(amounts, order, ends) for amounts in (weight, weight * y))
         return cls(order, ends, ranked.take(ends), flagged, hits)
 
     @property
@@ -130,3 +130,8 @@ def _running(amounts: np.ndarray, order: np.ndarray, ends: np.ndarray) -> np.nda
     sums = np.zeros(len(order) + 1)
     np.cumsum(amounts.take(order), out=sums[1:])
     return sums.take(ends)
+
+
+def roc_auc(scores: np.ndarray, y: np.ndarray, weight: np.ndarray) -> float:
+    """The area under the ROC curve, or NaN where a class is absent."""
+    return float(Curve.of(scores, y, weight).counts.roc_auc()[0])

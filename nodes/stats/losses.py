@@ -2,6 +2,9 @@
 
 import numpy as np
 
+from nodes.stats.curve import roc_auc
+from nodes.table import Target
+
 LEAST = np.finfo(float).eps  # no probability counts as less, so that a sure miss has a finite loss
 
 
@@ -13,3 +16,12 @@ def log_losses(probabilities: np.ndarray, y: np.ndarray) -> np.ndarray:
     else:
         of_actual = by_level[np.arange(len(y)), y]
     return -np.log(np.maximum(of_actual, LEAST))
+
+
+def model_loss(target: Target, scores: np.ndarray, y: np.ndarray, weight: np.ndarray, ranked: bool = True) -> float:
+    """For scores as rows by outputs: the mean squared error, the mean log loss, or for `ranked` events less the AUC."""
+    if target.kind == "interval":
+        return float(np.average((scores[:, 0] - y) ** 2, weights=weight))
+    if target.kind == "binary" and ranked:
+        return -roc_auc(scores[:, 0], y, weight)
+    return float(np.average(log_losses(scores, y), weights=weight))

@@ -33,7 +33,7 @@ class Ranking:
     """The event, or one level against the rest, as the cutoff falls."""
 
     def __init__(self, cases: Cases, scores: np.ndarray, size: int) -> None:
-        self.cases, self.curve = cases, Curve.of(scores, cases)
+        self.cases, self.curve = cases, Curve.of(scores, cases.y, cases.weight)
         self.points = self.curve.thinned(size)
         self._draws = None if cases.block is None else self.curve.drawn(self.points, cases)
         self.gains, self.calibration = self.curve.bins(cases.whole)

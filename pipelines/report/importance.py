@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nodes.model.fitted import Candidate, FittedModel
-from nodes.model.training import roc_auc
-from nodes.stats.links import FLOOR
+from nodes.stats.losses import model_loss
 from nodes.table import PARTITIONS, Part, Table
 from nodes.values import storage, values_of
 
@@ -139,19 +138,13 @@ def importance(fitted: FittedModel, sample: ExplainedRows, wanted: int) -> Impor
         moved = np.abs(scores[1:] - scores[0]).sum(axis=(1, 2))
         names = [names[index] for index in np.argsort(-moved, kind="stable")[:MEASURED]]
     y, weights = sample.table.y[sample.rows[:count]], sample.weights(count)
-    losses = np.array([_loss(sample.target.kind, y, scores, weights) for scores in shuffled(count)])
+    losses = np.array([model_loss(sample.target, scores, y, weights) for scores in shuffled(count)])
+    if sample.target.kind == "interval":
+        losses = np.sqrt(losses)
     order = np.argsort(-losses[1:], kind="stable")
     return Importance(
         count, pd.DataFrame({"column": np.array(names)[order], "importance": losses[1:][order] - losses[0]})
     )
-
-
-def _loss(kind: str, y: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> float:
-    if kind == "interval":
-        return float(np.sqrt(np.average((scores[:, 0] - y) ** 2, weights=weights)))
-    if kind == "multiclass":
-        return float(np.average(-np.log(np.maximum(scores[np.arange(len(y)), y], FLOOR)), weights=weights))
-    return 1 - roc_auc(scores[:, 0], y, weights) if np.ptp(y) else np.nan
 
 
 def _affordable(fitted: FittedModel, sample: ExplainedRows, wanted: int) -> int:
