@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from nodes.model.training import class_shares
 from nodes.stats.links import inverse_link
-from nodes.table import Target
 
 FEW_GROUPS = 20  # with fewer event groups, a free slope can come out upside down
 LEAST_SLOPE = 0.02
@@ -19,14 +17,6 @@ def calibrate(outputs: np.ndarray, y: np.ndarray, weight: np.ndarray, event_grou
     if slope < LEAST_SLOPE:
         slope, shift = _fit(margins, y, weight, LEAST_SLOPE)
     return slope, shift[1:] - shift[0] if binary else shift
-
-
-def prior_shift(target: Target, y: np.ndarray, weight: np.ndarray) -> np.ndarray | float:
-    """The textbook correction from these rows' class shares to the declared prior."""
-    if target.prior is None:
-        return 0.0
-    shift = np.log(np.array(target.prior) / np.maximum(class_shares(target, y, weight), 1e-12))
-    return shift[1:] - shift[0] if target.kind == "binary" else shift
 
 
 def _fit(margins: np.ndarray, y: np.ndarray, weight: np.ndarray, slope: float | None) -> tuple[float, np.ndarray]:

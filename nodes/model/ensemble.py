@@ -11,7 +11,7 @@ from nodes.base import Node, option
 from nodes.context import Context
 from nodes.expression import Expression, clip, column
 from nodes.faults import Fault
-from nodes.model.calibration import calibrate, prior_shift
+from nodes.model.calibration import calibrate
 from nodes.model.fitted import FittedModel
 from nodes.model.predictor import Predictor, member_column, member_frame
 from nodes.model.rule import DecisionRule, default_rule
@@ -20,6 +20,7 @@ from nodes.sample.held_back import event_groups
 from nodes.stats.design import matrix, target_matrix
 from nodes.stats.links import FLOOR, LINKS, Link
 from nodes.stats.newton import Problem, with_reference
+from nodes.stats.priors import prior_shift
 from nodes.table import Part, Table
 
 

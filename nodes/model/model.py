@@ -13,16 +13,17 @@ from nodes.base import Node, Options, option
 from nodes.context import Context
 from nodes.expression import prune, reads
 from nodes.faults import Fault, find
-from nodes.model.calibration import calibrate, prior_shift
+from nodes.model.calibration import calibrate
 from nodes.model.fitted import FittedModel
 from nodes.model.predictor import Predictor
 from nodes.model.rule import DecisionRule, default_rule
-from nodes.model.training import LearnerFit, TrainingData, class_shares
+from nodes.model.training import LearnerFit, TrainingData
 from nodes.model.tuning import Tune
 from nodes.registry import LEARNERS
 from nodes.sample.held_back import event_groups
 from nodes.stats.links import LINKS, inverse_link
 from nodes.stats.losses import model_loss
+from nodes.stats.priors import class_shares, prior_shift
 from nodes.table import Part, Table, Target, TargetKind
 from nodes.values import storage
 

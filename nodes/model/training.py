@@ -13,16 +13,13 @@ from nodes.model.scorers import Scorer
 from nodes.stats.design import target_matrix
 from nodes.stats.links import LINKS, Link, inverse_link
 from nodes.stats.losses import model_loss
-from nodes.table import Table, Target
+from nodes.stats.priors import at_shares, class_shares
+from nodes.table import Table
 
 LARGE = 40_000  # training rows
 DRAWN_PER_EVENT = 6
 THIN = "On a large table with a rare class, learn from all of that and a weighted draw of the rest."
 SLACK = 0.2  # standard errors of the AUC
-
-
-def class_shares(target: Target, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    return np.bincount(y, weight, len(target.levels)) / weight.sum()
 
 
 @dataclass(eq=False)
@@ -61,7 +58,7 @@ class TrainingData:
         target, y, weight = self.held_back.target, self.held_back.y, self.held_back.weight
         if not self.corrected or self.ranked:
             return weight
-        return weight * class_shares(target, self.train.y, self.weight)[y] / class_shares(target, y, weight)[y]
+        return at_shares(y, weight, class_shares(target, self.train.y, self.weight))
 
     @cached_property
     def events(self) -> int:

@@ -13,6 +13,7 @@ from nodes.model.predictor import Predictor
 from nodes.model.rule import DecisionRule
 from nodes.score import drift
 from nodes.score.drift import Profile
+from nodes.stats.priors import at_prior
 from nodes.table import Part, Table, Target
 from nodes.values import Storage, storage, values_of
 
@@ -43,7 +44,7 @@ def saved_models(
 ) -> dict[str, SavedModel]:
     """Each entrant ready to save, by name. `table` holds the real rows in the order of `Fitted.origin`."""
     stored = {name: storage(values_of(table.raw, name)) for name in table.raw}
-    weight = _population(table)
+    weight = at_prior(table.target, table.y, table.weight)  # new files come from the population
     train = np.flatnonzero(table.partition == Part.TRAIN)
     every, sample = table.origin[train], table.origin[train[_drawn(weight[train])]]
     needed = set().union(*(candidate.fitted.needs for candidate in candidates))
@@ -80,14 +81,6 @@ def _reference(candidate: Candidate, rows: np.ndarray) -> np.ndarray:
         left_out = fold.partition[rows] == Part.VALIDATION
         scores[left_out] = fold.scores[rows[left_out]]
     return scores
-
-
-def _population(table: Table) -> np.ndarray:
-    """Row weights at the declared prior, since new files come from the population."""
-    if table.target.prior is None:
-        return table.weight
-    shares = np.bincount(table.y, table.weight, len(table.target.prior))
-    return table.weight * np.take(table.target.prior, table.y) / shares[table.y]
 
 
 def _drawn(weight: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from nodes.stats.priors import at_prior
 from nodes.table import Target
 
 SWING = 0.5
@@ -24,15 +25,6 @@ FEWEST_GROUPS = 5  # in each class, for an interval
 def ratio(top: Any, bottom: Any) -> np.ndarray:
     """A quotient, or NaN where there is nothing to divide by."""
     return top / np.where(bottom > 0, bottom, np.nan)
-
-
-def to_prior(target: Target, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """Weights with the same total, under which the classes present have their declared shares."""
-    if target.prior is None:
-        return weight
-    totals = np.bincount(y, weight, len(target.levels))
-    shares = np.where(totals > 0, target.prior, 0)
-    return weight * np.nan_to_num(ratio(shares * totals.sum(), totals * shares.sum()))[y]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +41,7 @@ class Cases:
     def of(cls, target: Target, y: np.ndarray, weight: np.ndarray, position: np.ndarray) -> Self:
         """The rows at these positions. One that is listed several times still counts once in all."""
         count = 1 / np.bincount(position)[position]
-        return cls(target, y[position], to_prior(target, y[position], weight[position] * count), count)
+        return cls(target, y[position], at_prior(target, y[position], weight[position] * count), count)
 
     def resampled(self, group: np.ndarray, seed: int) -> Self:
         """The same cases, whose figures now come with draws. Rows of one group stay together."""

@@ -10,6 +10,7 @@ import pandas as pd
 
 from nodes.model.fitted import Candidate, FittedModel
 from nodes.stats.losses import model_loss
+from nodes.stats.priors import at_shares
 from nodes.table import PARTITIONS, Part, Table
 from nodes.values import storage, values_of
 
@@ -71,13 +72,12 @@ class ExplainedRows:
         chosen = np.concatenate(firsts)[turns[:CHAMPION_ROWS]]
         self.rows, self.classes = pool[chosen], classes[chosen]
         # A shuffled column takes its values from the population, in which the rare class is rare.
-        chance = table.weight[pool] * self.shares[classes] / mass[classes]
+        chance = at_shares(classes, table.weight[pool], self.shares)
         self.donors = rng.choice(pool, len(chosen), p=chance / chance.sum())
 
     def weights(self, count: int) -> np.ndarray:
         """What the first rows stand for, with each class back at its share of the population."""
-        weight, classes = self.table.weight[self.rows[:count]], self.classes[:count]
-        return weight * self.shares[classes] / np.bincount(classes, weight)[classes]
+        return at_shares(self.classes[:count], self.table.weight[self.rows[:count]], self.shares)
 
     def values(self, name: str, rows: np.ndarray) -> np.ndarray:
         values = values_of(self.table.raw, name)

@@ -9,10 +9,11 @@ from nodes.base import option
 from nodes.model.model import Model
 from nodes.model.scorers import Layers
 from nodes.model.stopping import EarlyStopping, steps_without_stopping
-from nodes.model.training import THIN, LearnerFit, TrainingData, class_shares
+from nodes.model.training import THIN, LearnerFit, TrainingData
 from nodes.stats.design import Feature, linear_features, standardised, unstandardised
 from nodes.stats.links import inverse_link, log_odds
 from nodes.stats.network import Adam, Network
+from nodes.stats.priors import class_shares
 
 MOST_PASSES, UNWATCHED_PASSES, PATIENCE = 100, 20, 4
 DECAY = 3.0  # divided by the number of records
