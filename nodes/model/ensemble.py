@@ -18,8 +18,8 @@ from nodes.model.rule import DecisionRule, default_rule
 from nodes.model.scorers import Layers
 from nodes.sample.held_back import event_groups
 from nodes.stats.design import matrix, target_matrix
+from nodes.stats.linear import Problem, with_reference
 from nodes.stats.links import FLOOR, LINKS, Link
-from nodes.stats.newton import Problem, with_reference
 from nodes.stats.priors import prior_shift
 from nodes.table import Part, Table
 

@@ -7,7 +7,8 @@ import pandas as pd
 
 from nodes.model.training import TrainingData
 from nodes.stats.design import Feature, unstandardised
-from nodes.stats.newton import Problem, Solution, inverse, squares
+from nodes.stats.linear import Problem, Solution, squares
+from nodes.stats.newton import inverse
 
 
 def gradient_covariance(data: TrainingData, problem: Problem, solution: Solution) -> np.ndarray:

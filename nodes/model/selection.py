@@ -7,7 +7,8 @@ import numpy as np
 from nodes.model.inference import gradient_covariance
 from nodes.model.training import TrainingData
 from nodes.stats.design import Feature, standardised
-from nodes.stats.newton import Problem, Solution, inverse, with_reference
+from nodes.stats.linear import Problem, Solution, with_reference
+from nodes.stats.newton import inverse
 
 PATH = np.linspace(0, -7, 15)  # logs of the lasso penalties tried, against the least one that keeps no input
 

@@ -3,6 +3,8 @@
 import numpy as np
 
 from nodes.stats.cases import Cases
+from nodes.stats.linear import logistic
+from nodes.stats.newton import inverse, minimise
 
 BINS = 4096
 
@@ -27,18 +29,12 @@ def calibration_line(log_odds: np.ndarray, cases: Cases) -> tuple[float, float]:
 
 
 def _logistic(x: np.ndarray, offset: np.ndarray, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """Newton's method, going half way back after a step that made things worse."""
-    fitted, step, least = np.zeros(len(x)), np.zeros(len(x)), np.inf
-    for _ in range(200):
-        margin = np.clip((fitted + step) @ x + offset, -700, 700)
-        against = np.exp(-margin)
-        loss = weight @ (np.log1p(against) + margin * (1 - y))
-        if loss > least * (1 + 1e-12):
-            step /= 2
-            continue
-        fitted, least, p = fitted + step, loss, 1 / (1 + against)
-        step = np.linalg.lstsq((x * (weight * p * (against * p))) @ x.T, x @ (weight * (y - p)))[0]
-        if np.abs(step).max() < 1e-5:
-            return fitted + step
-        step *= min(1, max(5, np.abs(fitted).max()) / np.abs(step).max())
-    return fitted * np.nan
+    """The coefficients of the rows of `x`, or NaN where they do not settle."""
+
+    def propose(beta: np.ndarray) -> tuple[float, np.ndarray, bool, np.ndarray]:
+        losses, slopes, curvature = logistic((beta @ x + offset)[:, None], y[:, None])
+        step = -inverse((x * (weight * curvature(0, 0))) @ x.T) @ (x @ (weight * slopes[:, 0]))
+        return weight @ losses, step, np.abs(step).max() < 1e-5, beta + step
+
+    beta, converged = minimise(propose, np.zeros(len(x)))
+    return beta if converged else np.full(len(x), np.nan)

@@ -14,7 +14,7 @@ from nodes.model.scorers import Layers
 from nodes.model.selection import lasso, stepwise
 from nodes.model.training import LearnerFit, TrainingData
 from nodes.stats.design import Feature, linear_features, standardised, unstandardised
-from nodes.stats.newton import Problem, Solution, logistic, with_reference
+from nodes.stats.linear import Problem, Solution, logistic, with_reference
 
 RUNAWAY = 0.05  # a step of this size, once the loss has stopped falling, means separation
 

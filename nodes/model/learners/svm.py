@@ -7,7 +7,7 @@ from nodes.model.model import Model
 from nodes.model.scorers import BLOCK, Kernel, rbf_kernel
 from nodes.model.training import LearnerFit, TrainingData
 from nodes.stats.design import linear_features, matrix
-from nodes.stats.newton import Problem, hinge, squares
+from nodes.stats.linear import Problem, hinge, squares
 
 LANDMARKS = 300
 

@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression
 
 from nodes.context import Context
 from nodes.model.learners.regression import Regression
-from nodes.stats import design, newton
+from nodes.stats import design, linear
 from tests.flows import entry, outcome, step
 from tests.tables import loans, table_of
 
@@ -37,7 +37,7 @@ def test_logistic_equals_statsmodels():
 
 def test_the_large_table_way_gives_the_same_fit(monkeypatch):
     monkeypatch.setattr(design, "EXACT_CELLS", 0)
-    monkeypatch.setattr(newton, "WARM_ROWS", 200)
+    monkeypatch.setattr(linear, "WARM_ROWS", 200)
     assert_same(fitted(table_of(FRAME))[1], sm.Logit(FRAME.bad, X).fit(disp=0), 5e-3)
 
 
