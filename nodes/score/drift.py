@@ -9,6 +9,7 @@ import pandas as pd
 from nodes.values import Values, coded, storage
 
 LARGE, MODERATE = 0.25, 0.1
+BY_CHANCE = 1e-4  # an index that chance reaches more often than this is not named
 COMMON = 20  # levels with a bin of their own
 
 
@@ -75,9 +76,11 @@ def stability(before: np.ndarray, after: np.ndarray) -> tuple[float, str]:
     # An empty bin stands for half a row, which keeps the logarithm finite.
     p, q = np.where(p > 0, p, np.minimum(0.5 / n, q)), np.where(q > 0, q, np.minimum(0.5 / m, p))
     index = float(((q - p) * np.log(q / p)).sum())
-    # Without drift, index / (1/n + 1/m) is chi-square. This is Wilson and Hilferty's 99.99% point of it.
-    k = max(used.sum() - 1, 1)
-    chance = k * (1 - 2 / (9 * k) + 3.719 * np.sqrt(2 / (9 * k))) ** 3 * (1 / n + 1 / m)
     if index < MODERATE:
         return index, "none"
-    return index, "too few rows" if index < chance else "large" if index >= LARGE else "moderate"
+    from scipy.special import chdtri
+
+    # Without drift, index / (1/n + 1/m) is chi-square.
+    if index < chdtri(max(used.sum() - 1, 1), BY_CHANCE) * (1 / n + 1 / m):
+        return index, "too few rows"
+    return index, "large" if index >= LARGE else "moderate"

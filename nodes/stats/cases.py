@@ -7,7 +7,6 @@ free of its simulation noise. A figure is an array: its exact value, and then it
 
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from statistics import NormalDist
 from typing import Any, Self
 
 import numpy as np
@@ -102,10 +101,9 @@ class Cases:
         """Half the width of a 95% interval that holds for this many comparisons at once (Bonferroni)."""
         if len(estimates) == 1:
             return np.nan
-        z, n = NormalDist().inv_cdf(1 - 0.025 / comparisons), self.freedom
-        # Student's t, by its expansion about the normal quantile (Cornish and Fisher).
-        t = z + (z**3 + z) / (4 * n) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * n**2)
-        t += (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / (384 * n**3)
+        from scipy.special import stdtrit
+
+        t, n = stdtrit(self.freedom, 1 - 0.025 / comparisons), self.freedom
         return float(t * np.sqrt(np.mean((estimates[1:] - estimates[0]) ** 2) * (n + 1) / n) / SWING)
 
     @cached_property
