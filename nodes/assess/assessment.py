@@ -39,14 +39,15 @@ class Assessment:
     # roc_auc, pr_auc, recall at an equally chosen cutoff, and `unit` where both models have the same amounts.
     verdicts: Annotated[pd.DataFrame, "model baseline metric difference low high verdict"]
 
-    # A sentence per remedied model, and the facts in it. `recall` and `baseline_recall` are at each model's own cutoff,
+    # The facts about each remedied model. `recall` and `baseline_recall` are at each model's own cutoff,
     # and `change` (raised, lowered or kept) sums them up. `equal_recall` and `baseline_equal_recall` are at an equally
     # chosen cutoff, with the verdict `at_cutoff`. `ranking` is better, worse, tie, or mixed where roc_auc and pr_auc
     # disagree. `amounts` is the verdict on `unit`, or "". `enough` is false where there are too few events to tell.
+    # `moved` lists the metrics that differ by more than the tolerance, if perhaps only by chance.
     findings: Annotated[
         pd.DataFrame,
-        "model baseline learner remedy sentence change recall baseline_recall at_cutoff equal_recall "
-        "baseline_equal_recall ranking roc_auc baseline_roc_auc pr_auc baseline_pr_auc amounts enough",
+        "model baseline learner remedy change recall baseline_recall at_cutoff equal_recall "
+        "baseline_equal_recall ranking roc_auc baseline_roc_auc pr_auc baseline_pr_auc amounts enough moved",
     ]
 
     # About 200 points, from no row flagged to all, as the cutoff falls. `level` is the event, or for a multiclass

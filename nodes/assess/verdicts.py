@@ -9,7 +9,7 @@ from nodes.model.fitted import Candidate
 from nodes.stats.cases import SWING
 from nodes.stats.metrics import METRICS
 
-RANKING = {"roc_auc": "AUC", "pr_auc": "average precision"}
+RANKING = ("roc_auc", "pr_auc")
 VERDICTS: dict[float, str] = {1: "better", 0: "tie", -1: "worse"}
 CHANGES = {1: "raised", 0: "kept", -1: "lowered"}
 
@@ -87,7 +87,7 @@ def judge_remedies(
         }
         for metric in ("recall", *RANKING):
             facts |= {metric: remedied[metric], f"baseline_{metric}": plain[metric]}
-        findings.append(facts | {"sentence": _sentence(facts, moved, unit)})
+        findings.append(facts | {"moved": " ".join(sorted(moved))})
     return verdicts, findings
 
 
@@ -96,34 +96,6 @@ def _share(remedied: Evaluation) -> float:
     if "flagged" not in remedied.metrics:
         return math.nan
     return remedied["flagged"] if 0 < remedied["flagged"] < 1 else remedied["event_rate"]
-
-
-def _sentence(facts: Rows, moved: set[str], unit: str | None) -> str:
-    """`moved` are the figures to quote: they differ by more than the tolerance, if perhaps only by chance."""
-    start = f"For {facts['learner']}, {facts['remedy']}"
-    if not facts["enough"]:
-        return f"{start} cannot be judged: the validation rows hold too few records of a class."
-
-    def worded(verdict: str, *metrics: str | None) -> str:
-        return verdict if verdict != "tie" else "not clearly different" if moved & {*metrics} else "unchanged"
-
-    change, verdict, reached = facts["change"], facts["at_cutoff"], facts["baseline_equal_recall"]
-    span = f"{facts['baseline_recall']:.2f} to {facts['recall']:.2f}"
-    text = f"made no clear change to recall ({span})" if change == "kept" else f"{change} recall from {span}"
-    if verdict != "tie":
-        joint = "and" if (change, verdict) in (("raised", "better"), ("lowered", "worse")) else "but"
-        text += f", {joint} at an equally chosen cutoff it does {verdict} "
-        text += f"({facts['equal_recall']:.3f} against {reached:.3f})"
-    elif change != "kept":
-        text += ", but moving the plain model's cutoff does the same"
-        text += f" within chance ({reached:.2f})" if "recall" in moved else ""
-    text += f"; ranking is {worded(facts['ranking'], *RANKING)}"
-    moves = [f"{RANKING[key]} {facts[f'baseline_{key}']:.3f} to {facts[key]:.3f}" for key in RANKING if key in moved]
-    if moves:
-        text += f" ({', '.join(moves)})"
-    if unit:
-        text += f"; {unit} is {worded(facts['amounts'], unit)}"
-    return f"{start} {text}."
 
 
 def _paired(evaluation: Evaluation, difference: np.ndarray, comparisons: int) -> Rows:

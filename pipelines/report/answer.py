@@ -1,7 +1,6 @@
 """The sentences that head the report, and each remedy's verdict."""
 
 from collections import Counter, defaultdict
-from typing import Any
 
 from nodes.table import Target
 from pipelines.execution.output import RunOutput, StepOutput
@@ -108,17 +107,6 @@ def sampling(leaderboard: Leaderboard, words: Translator) -> list[str]:
     if not moved:
         return [lead, tally]
     return [lead, tally, recall] if ranking["better"] or ranking["worse"] else [lead, recall]
-
-
-def verdict(finding: dict[str, Any], words: Translator) -> str:
-    """The assessment's sentence, which is English, or its facts put into the report's language."""
-    if words.language == "en":
-        return finding["sentence"]
-    if not finding["enough"]:
-        return words("There are too few events in validation to tell.")
-    facts = {name: number(value) for name, value in finding.items() if isinstance(value, float)}
-    keys = [f"{name}: {finding[name]}" for name in ("change", "at_cutoff", "ranking", "amounts") if finding[name]]
-    return " ".join(words(key, remedy=finding["remedy"], **facts) for key in keys)
 
 
 def safety(found: Leaks, words: Translator) -> tuple[bool, str]:

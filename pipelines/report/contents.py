@@ -12,6 +12,7 @@ from pipelines.report import answer
 from pipelines.report.importance import Explanations, explain
 from pipelines.report.leaderboard import Leaderboard, RankedModel
 from pipelines.report.leaks import Leaks, leaks
+from pipelines.report.verdicts import sentence
 from pipelines.report.words import Translator
 
 DRAWN_ONLY = ("curves", "distributions")  # thousands of points that mean little as rows
@@ -85,7 +86,7 @@ class ReportData:
             if leaderboard.target.kind != "interval":
                 yield from ((words("Did sampling help?"), text) for text in answer.sampling(leaderboard, words))
             for finding in leaderboard.findings():
-                yield finding["model"], answer.verdict(finding, words)
+                yield finding["model"], sentence(finding, leaderboard.assessment.unit, words)
         if self.leaks:
             yield words("Leaks"), answer.safety(self.leaks, words)[1]
         yield from ((step.name, notice.text) for step in self.output.steps for notice in step.notices)

@@ -17,6 +17,7 @@ from markupsafe import Markup, escape
 from pipelines.report import answer, charts, drawings, tables
 from pipelines.report.contents import ReportData
 from pipelines.report.leaderboard import PICKED
+from pipelines.report.verdicts import sentence
 from pipelines.report.words import is_absent, number, percent, signed
 
 POLICY = "default-src 'none'; script-src {}; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
@@ -106,6 +107,7 @@ def _body(contents: ReportData, figures: list[dict[str, Any]]) -> str:
         "style": Markup(_resource("report.css").decode()),
         "place": place,
         "answer": answer,
+        "verdict_sentence": sentence,
         "charts": charts,
         "drawings": drawings,
         "by_model": tables.by_model,

@@ -18,6 +18,8 @@ from nodes.stats.metrics import METRICS
 from nodes.table import PARTITIONS, Table
 from pipelines.execution.output import RunOutput
 from pipelines.report import write_report
+from pipelines.report.verdicts import sentence
+from pipelines.report.words import Translator
 from pipelines.scoring.archive import save_model
 from pipelines.table_files import write_table
 
@@ -38,7 +40,7 @@ def write_results(output: RunOutput, saved: Mapping[str, SavedModel], folder: Pa
         "select": assessment and assessment.select,
         "ranking": _ranking(assessment) if assessment else [],
         "models": data.result(),
-        "findings": assessment.findings["sentence"].tolist() if assessment else [],
+        "findings": _sentences(assessment) if assessment else [],
         "notices": [
             {"node": step.name, "text": notice.text, "urgent": notice.urgent}
             for step in output.steps
@@ -53,6 +55,10 @@ def _ranking(assessment: Assessment) -> list[str]:
     rows = assessment.comparison[assessment.comparison["partition"] == "validation"]
     best_first = rows.sort_values(assessment.select, ascending=METRICS[assessment.select].sign < 0, kind="stable")
     return best_first["model"].tolist()
+
+
+def _sentences(assessment: Assessment) -> list[str]:
+    return [sentence(finding, assessment.unit, Translator("en")) for finding in assessment.findings.to_dict("records")]
 
 
 def _write_data(output: RunOutput, saved: Mapping[str, SavedModel], folder: Path) -> dict[str, str]:

@@ -8,6 +8,8 @@ from scipy import stats
 from nodes.context import Context
 from nodes.stats.cases import Cases
 from nodes.table import Target
+from pipelines.report.verdicts import sentence
+from pipelines.report.words import Translator
 from tests.candidates import candidate, compare, fitted, logistic, risks, rows_of
 
 
@@ -69,6 +71,10 @@ def test_copies_do_not_narrow_an_interval():
     assert copied.to_numpy() == approx(once.to_numpy())
 
 
+def said(finding):
+    return sentence(finding, None, Translator("en"))
+
+
 def test_a_remedy_that_only_moves_the_cutoff_is_a_tie():
     y, margin = risks(2000)
     p = logistic(margin)
@@ -79,7 +85,7 @@ def test_a_remedy_that_only_moves_the_cutoff_is_a_tie():
         ["pr_auc", "tie"],
         ["recall", "tie"],
     ]
-    assert found.findings["sentence"][0] == (
+    assert said(found.findings.iloc[0]) == (
         f"For regression, SMOTE raised recall from {before:.2f} to {after:.2f}, "
         "but moving the plain model's cutoff does the same; ranking is unchanged."
     )
@@ -91,7 +97,7 @@ def test_a_remedy_that_ranks_better_or_worse_is_told():
     found = remedied(rows_of(y), *(logistic(margin + each * noise) for each in (1.5, 0, 6)), cutoff=0.3)
     assert found.verdicts["verdict"].tolist() == ["better"] * 3 + ["worse"] * 3
     assert found.findings["ranking"].tolist() == ["better", "worse"]
-    assert "ranking is better (AUC 0.7" in found.findings["sentence"][0]
+    assert "ranking is better (AUC 0.7" in said(found.findings.iloc[0])
 
 
 def test_a_sure_but_trifling_difference_is_a_tie():
@@ -110,7 +116,7 @@ def test_a_difference_that_may_be_chance_is_not_called_no_difference():
     noise = np.random.default_rng(1).normal(size=(2, 150))
     finding = remedied(rows_of(y), *logistic(margin + noise), cutoff=0.15).findings.iloc[0]
     assert (finding["ranking"], finding["change"]) == ("tie", "raised")
-    assert "ranking is not clearly different (AUC" in finding["sentence"]
+    assert "ranking is not clearly different (AUC" in said(finding)
 
 
 def test_more_comparisons_widen_each_interval():
@@ -126,7 +132,7 @@ def test_too_few_events_give_no_interval_and_no_verdict():
     found = remedied(rows_of(y), np.linspace(0.1, 0.9, 200), np.linspace(0.9, 0.1, 200), context=context)
     assert found.comparison["roc_auc_low"].isna().all()
     assert set(found.verdicts["verdict"]) == {"tie"}
-    assert "cannot be judged" in found.findings["sentence"][0]
+    assert "cannot be judged" in said(found.findings.iloc[0])
     assert any(notice.urgent and "records of yes" in notice.text for notice in context.notices)
 
 
