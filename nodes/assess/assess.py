@@ -177,9 +177,9 @@ def _warn(evaluations: dict[str, dict[int, Evaluation]], context: Context) -> No
         name: by_partition.get(Part.VALIDATION) or next(iter(by_partition.values()))
         for name, by_partition in evaluations.items()
     }
-    if passes_through := [name for name, each in shown.items() if "flagged" in each.metrics and each["flagged"] == 0]:
+    if silent := [name for name, each in shown.items() if "flagged" in each.metrics and each["flagged"] == 0]:
         context.notice(
-            f"No row is flagged as an event by {listed(passes_through)}: no probability reaches the cutoff. To choose a cutoff, "
+            f"No row is flagged as an event by {listed(silent)}: no probability reaches the cutoff. To choose a cutoff, "
             "add a decision node with `cutoff: prior`, `cutoff: f1` or your `costs:`.",
             urgent=True,
         )
