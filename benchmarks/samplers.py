@@ -18,23 +18,46 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from benchmarks.make_table import make_table
-from benchmarks.measure import PUBLIC, process
+from benchmarks.measure import PUBLIC, process, seconds
 from nodes.base import Sampling
 from nodes.context import Context
 from nodes.read.source import Source
 from nodes.registry import LEARNERS
+from nodes.sample.library import sampler_class
 from nodes.sample.oversample import Oversample
 from nodes.sample.undersample import Undersample
 from nodes.table import Table
 from pipelines.execution.runner import run_in_memory
 
 SEED, CORES = 42, os.cpu_count() or 1
+PEERS = {
+    Oversample: {
+        "random": "RandomOverSampler",
+        "smote": "SMOTE",
+        "borderline_smote": "BorderlineSMOTE",
+        "adasyn": "ADASYN",
+        "svm_smote": "SVMSMOTE",
+        "kmeans_smote": "KMeansSMOTE",
+        "smote_tomek": "SMOTETomek",
+        "smote_enn": "SMOTEENN",
+    },
+    Undersample: {
+        "random": "RandomUnderSampler",
+        "near_miss": "NearMiss",
+        "tomek": "TomekLinks",
+        "enn": "EditedNearestNeighbours",
+        "one_sided": "OneSidedSelection",
+        "neighbourhood": "NeighbourhoodCleaningRule",
+    },
+}
 HEART = PUBLIC / "heart_2020_cleaned.csv.zip"
 
 
-def timed(work: Callable[[], Any]) -> tuple[Any, float, float]:
-    wall, cpu = time.perf_counter(), time.process_time()
-    return work(), time.perf_counter() - wall, time.process_time() - cpu
+def timed(work: Callable[[], Any]) -> tuple[Any, float]:
+    """A quick call is made again, since its first time includes imports."""
+    start = time.perf_counter()
+    result, first = work(), time.perf_counter() - start
+    return result, min(first, seconds(work, 3)) if first < 2 else first
 
 
 def sampled(node: Sampling, table: Table) -> Table:
@@ -42,25 +65,22 @@ def sampled(node: Sampling, table: Table) -> Table:
         return node.apply(node.fit(table, Context(seed=SEED, threads=CORES)), table)
 
 
-def compare(name: str, node: Sampling, peer: Any, frame: pd.DataFrame, goal: int, same_rows: bool = True) -> None:
+def compare(node: Sampling, peer: Any, frame: pd.DataFrame, name: str = "") -> None:
     table = Source(frame=frame, target="bad").run(Context())
-    ours, wall, cpu = timed(lambda: sampled(node, table))
-    (x, y), peer_wall, peer_cpu = timed(lambda: peer.fit_resample(frame.drop(columns="bad"), frame["bad"]))
-    kept = ours.frequency > 0
-    if same_rows:
-        agree = np.array_equal(np.sort(ours["x0"][kept]), np.sort(x["x0"]))
-    else:
-        agree = np.array_equal(np.bincount(ours.y[kept]), np.bincount(y))
-    print(
-        f"{name:18}{wall:7.2f} s against {peer_wall:6.2f} s: {peer_wall / wall:5.1f} times as fast "
-        f"({peer_cpu / cpu:.1f} by CPU time; goal {goal}); same {'rows' if same_rows else 'counts'}: {agree}"
-    )
+    ours, wall = timed(lambda: sampled(node, table))
+    start = f"| {name or node.chosen_method} | {type(peer).__name__} | {wall:.2f} |"
+    try:
+        (x, y), peer_wall = timed(lambda: peer.fit_resample(frame.drop(columns="bad"), frame["bad"]))
+    except RuntimeError:
+        print(f"{start} fails | | |", flush=True)
+        return
+    same = "rows" if np.array_equal(np.sort(np.repeat(ours["x0"], ours.frequency)), np.sort(x["x0"])) else ""
+    same = same or ("counts" if np.array_equal(np.bincount(ours.y, ours.frequency), np.bincount(y)) else "")
+    print(f"{start} {peer_wall:.2f} | {peer_wall / wall:.1f} | {same} |", flush=True)
 
 
 def main(rows: int) -> None:
-    from imblearn.combine import SMOTETomek
     from imblearn.over_sampling import SMOTENC
-    from imblearn.under_sampling import EditedNearestNeighbours, TomekLinks
 
     mixed = make_table(rows, 7)
     text = [name for name in mixed if name.startswith("kind")]
@@ -72,11 +92,14 @@ def main(rows: int) -> None:
     numeric = inputs.assign(bad=mixed["bad"])
 
     print(f"{rows:,} rows, 30 inputs, {CORES} cores")
-    compare("Tomek links", Undersample(method="tomek", scale=False), TomekLinks(n_jobs=CORES), numeric, 10)
-    compare("ENN", Undersample(method="enn", scale=False), EditedNearestNeighbours(n_jobs=CORES), numeric, 6)
-    compare("Mixed-type SMOTE", Oversample(method="smote"), SMOTENC(text, random_state=SEED), mixed, 10, False)
-    both = SMOTETomek(random_state=SEED, n_jobs=CORES)
-    compare("SMOTE with Tomek", Oversample(method="smote_tomek", scale=False), both, numeric, 2)
+    print("| Ours | The library's | Our s | Its s | Times as fast | The same |\n" + "|---" * 6 + "|")
+    for kind, peers in PEERS.items():
+        for method, name in peers.items():
+            peer = sampler_class(name, kind.__name__.lower())()
+            shared = {"random_state": SEED, "n_jobs": CORES}
+            peer.set_params(**{key: shared[key] for key in shared.keys() & peer.get_params(deep=False)})
+            compare(kind(method=method, **({} if method == "random" else {"scale": False})), peer, numeric)
+    compare(Oversample(method="smote"), SMOTENC(text, random_state=SEED), mixed, "smote, with categories")
     if HEART.exists():
         cost = process(sys.executable, "-m", "benchmarks.samplers", "heart")
         print(f"SMOTE on heart_2020: {cost.output.strip()}; {cost.megabytes:,.0f} MB at most (goal: under 2,000)")
@@ -84,7 +107,7 @@ def main(rows: int) -> None:
 
 def heart() -> None:
     table = Source(frame=pd.read_csv(HEART), target="HeartDisease").run(Context())
-    grown, wall, _ = timed(lambda: sampled(Oversample(method="smote"), table))
+    grown, wall = timed(lambda: sampled(Oversample(method="smote"), table))
     print(f"{len(table):,} rows to {len(grown):,} in {wall:.1f} s")
 
 
@@ -95,8 +118,8 @@ def grid() -> None:
         "loans": {"type": "source", "path": str(PUBLIC / "hmeq.csv"), "target": "BAD"},
         "split": {"type": "partition", "train": 0.7, "validation": 0.3},
         "impute": {"type": "impute"},
-        "more": {"type": "oversample", "vary": {"method": more}},
-        "fewer": {"type": "undersample", "from": "impute", "vary": {"method": fewer[1:]}},
+        "more": {"type": "oversample", "vary": {"method": more[:-1]}},
+        "fewer": {"type": "undersample", "from": "impute", "vary": {"method": fewer[1:-1]}},
         "learner": {"type": "model", "from": ["more", "fewer"], "vary": {"method": learners}},
         "compare": {"type": "assess"},
     }

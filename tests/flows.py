@@ -19,6 +19,8 @@ NEEDED = {
     "pool": {"share": 0.2},
     "partition time": {"column": "ratio"},
     "partition column": {"column": "side"},
+    "oversample imblearn": {"sampler": "SMOTENC"},
+    "undersample imblearn": {"sampler": "AllKNN"},
     "decision": {"cutoff": "f1"},
 }
 

@@ -179,7 +179,7 @@ def _warn(evaluations: dict[str, dict[int, Evaluation]], context: Context) -> No
     }
     if silent := [name for name, each in shown.items() if "flagged" in each.metrics and each["flagged"] == 0]:
         context.notice(
-            f"No row is flagged as an event by {listed(silent)}: no probability reaches the cutoff. To choose a cutoff, "
+            f"No row is flagged as an event by {listed(silent)}: no probability reaches the cutoff. To choose one, "
             "add a decision node with `cutoff: prior`, `cutoff: f1` or your `costs:`.",
             urgent=True,
         )

@@ -48,12 +48,7 @@ class Balancing(Sampling):
         asked = before.copy()
         if aim is not None:
             asked[present] = np.maximum(np.rint(aim), 1)
-        if asked.sum() > max(MOST_GROWTH * before.sum(), 10**6):
-            raise Fault(
-                f"that would make {asked.sum():,} training rows out of {before.sum():,}, and the limit is "
-                f"{MOST_GROWTH} times as many. Ask for a smaller `share`, or use `class_weight` on the model.",
-                "share",
-            )
+        refuse_growth(before.sum(), asked.sum(), "share")
         state = self.resample(train, asked, context)
         reached = class_counts(train, state["frequency"])
         if "synthetic" in state:
@@ -65,6 +60,16 @@ class Balancing(Sampling):
         else:
             context.notice("No row was added or dropped: the training rows are as they came.")
         return state
+
+
+def refuse_growth(before: int, asked: int, option: str) -> None:
+    """Stop before more training rows are made than any remedy could need."""
+    if asked > max(MOST_GROWTH * before, 10**6):
+        raise Fault(
+            f"that would make {asked:,} training rows out of {before:,}, and the limit is {MOST_GROWTH} times as many. "
+            f"Ask for fewer under `{option}`, or use `class_weight` on the model.",
+            option,
+        )
 
 
 def class_counts(train: Table, frequency: np.ndarray) -> np.ndarray:

@@ -1,10 +1,11 @@
-from typing import Literal
+from typing import Any, Literal, Self
 
 import numpy as np
+from pydantic import model_validator
 
 from nodes.base import Resampling, option
 from nodes.context import Context
-from nodes.sample import cleaners
+from nodes.sample import cleaners, library
 from nodes.sample.balancing import SHARE, Balancing, Share, class_counts, dropped, redrawn
 from nodes.sample.smote import VARIANTS, synthesise
 from nodes.stats.distance import DistanceSpace
@@ -22,6 +23,7 @@ REMEDIES = {
     "smote_tomek": "SMOTE with Tomek links",
     "smote_enn": "SMOTE with ENN",
     "over_under": "over- and undersampling",
+    "imblearn": None,  # named after its sampler
 }
 CLEANED = ("smote_tomek", "smote_enn")
 SYNTHETIC = ("smote", *VARIANTS, *CLEANED)
@@ -36,7 +38,7 @@ class Oversample(Balancing):
     method: Literal[tuple(REMEDIES)] = option(  # type: ignore[valid-type]
         "random",
         "`random` copies rows, and `over_under` also drops common ones, so that the total stays. The others are SMOTE, "
-        "its variants, and SMOTE followed by a cleaner.",
+        "its variants, and SMOTE followed by a cleaner. `imblearn` is any oversampler of imbalanced-learn.",
     )
     share: Share = option(None, SHARE, methods=("random", "over_under", *SYNTHETIC))
     draw: Literal["top_up", "redraw"] = option(
@@ -46,19 +48,34 @@ class Oversample(Balancing):
         methods=("random", "over_under"),
     )
     k: int = option(5, "The neighbours towards which a row's synthetic rows may lie.", SYNTHETIC, ge=1, le=100)
-    scale: bool = option(True, "Measure distances on standardised inputs.", SYNTHETIC)
+    scale: bool = option(True, "Measure distances on standardised inputs.", (*SYNTHETIC, "imblearn"))
+    sampler: str | None = option(None, library.SAMPLER.format("SMOTENC or SMOTEENN"), ("imblearn",))
+    parameters: dict[str, Any] = option({}, library.PARAMETERS, ("imblearn",))
+
+    @model_validator(mode="after")
+    def _names_a_sampler(self) -> Self:
+        if self.method == "imblearn":
+            library.check_sampler(self.sampler, "oversample", self.parameters)
+        return self
 
     @property
     def remedy(self) -> str | None:
+        if self.method == "imblearn":
+            return library.sampler_class(self.sampler, "oversample").__name__
         return REMEDIES[self.method]
 
     def fit(self, train: Table, context: Context) -> Resampling:
         return self.balance(train, self.share, context)
 
-    def aim(self, counts: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    def aim(self, counts: np.ndarray, shares: np.ndarray) -> np.ndarray | None:
+        if self.method == "imblearn":
+            return None
         return shares * (counts.sum() if self.method == "over_under" else (counts / shares).max())
 
     def resample(self, train: Table, asked: np.ndarray, context: Context) -> Resampling:
+        if self.method == "imblearn":
+            kind = library.sampler_class(self.sampler, "oversample")
+            return library.resample(kind, self.parameters, train, self.scale, context)
         if self.method not in SYNTHETIC:
             return {"frequency": redrawn(train, asked, context.seed, self.draw == "redraw")}
         space, extra = (

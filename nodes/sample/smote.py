@@ -8,15 +8,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
-from nodes.base import Resampling
+from nodes.base import Resampling, Synthetic
 from nodes.context import Context
+from nodes.sample.synthetic import measured, measured_inputs, plausible, with_synthetic
 from nodes.stats.distance import DistanceSpace
 from nodes.stats.draws import subsample
 from nodes.stats.neighbours import nearest
 from nodes.table import Table
-from nodes.values import Values
 
 # Rows (one that is listed twice is drawn twice as often), their neighbours, and the longest step towards those.
 Seeds = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -130,18 +129,10 @@ def synthesise(
             context.notice(f'{method} found no seed rows in class "{name}", so plain SMOTE made its new rows.')
             seeds = _every_row(own_class)
         drawn.append(_draw(own_class, seeds, extra[level]))
-    if not drawn:
-        return {"frequency": frequency}
-    like = np.concatenate([like for like, _ in drawn])
-    values = {name: _joined([each[name] for _, each in drawn]) for name in drawn[0][1]}
-    return {"frequency": frequency, "synthetic": {"like": like, "values": values}}
+    return with_synthetic(train, frequency, drawn)
 
 
-def _joined(parts: list[Values]) -> Values:
-    return parts[0] if len(parts) == 1 else pd.concat(map(pd.Series, parts)).values
-
-
-def _draw(own_class: ClassRows, seeds: Seeds, count: int) -> tuple[np.ndarray, dict[str, Values]]:
+def _draw(own_class: ClassRows, seeds: Seeds, count: int) -> Synthetic:
     """New rows: the nearer parent of each, which gives it whatever cannot lie in between, and its other values."""
     train, (rows, neighbours, reach) = own_class.train, seeds
     # These two draws, in this order, are imbalanced-learn's, so a seed gives the same rows in both.
@@ -150,34 +141,12 @@ def _draw(own_class: ClassRows, seeds: Seeds, count: int) -> tuple[np.ndarray, d
     step = random.uniform(size=count) * reach[pair // own_class.k]
     starts, ends = np.repeat(rows, own_class.k), neighbours.ravel()
     like = np.where(step > 0.5, ends[pair], starts[pair])
-    sample, values = subsample(np.flatnonzero(train.real), 2000), {}
-    for name in train.intervals:
-        if name in own_class.space.numbers and not np.isnan((x := _measured(train, name))[own_class.rows]).all():
-            new = x[starts].take(pair) + step * (x[ends] - x[starts]).take(pair)
-            gaps = np.flatnonzero(np.isnan(new))
-            values[name] = _plausible(new, x[sample], x[own_class.rows])
-            values[name][gaps] = train[name][like[gaps]]
+    values = {}
+    for name in measured_inputs(train, own_class.space, own_class.rows):
+        x = measured(train, name)
+        between = x[starts].take(pair) + step * (x[ends] - x[starts]).take(pair)
+        values[name] = plausible(train, name, between, like, own_class.rows)
     if not own_class.space.numbers:  # with levels alone it would be a copy, so each level comes from either parent
         for name in own_class.space.categories:
             values[name] = train[name].take(np.where(step > random.uniform(size=count), ends[pair], starts[pair]))
-    return like, values
-
-
-def _measured(train: Table, name: str) -> np.ndarray:
-    """A column with its gaps open again. Nothing lies between a filled value and a real one, and its flag would lie."""
-    gaps = ~np.isfinite(train[name])
-    if name in train.raw and (blank := train.raw[name].isna().to_numpy()).any():
-        gaps |= blank.take(train.origin) & train.real
-    return np.where(gaps, np.nan, train[name]) if gaps.any() else train[name]
-
-
-def _plausible(new: np.ndarray, sample: np.ndarray, own: np.ndarray) -> np.ndarray:
-    """The nearest values that real rows could have, since a tree learns any other kind as a mark of the class."""
-    sample = sample[~np.isnan(sample)]
-    known = np.union1d(sample, own[~np.isnan(own)])
-    new.clip(known[0], known[-1], out=new)
-    if (known % 1 == 0).all():
-        return np.rint(new, out=new)
-    if 2 * len(np.unique(sample)) < len(sample):  # it moves in steps, as a count does after a transform
-        return known.take(np.searchsorted((known[:-1] + known[1:]) / 2, new))
-    return new
+    return {"like": like, "values": values}

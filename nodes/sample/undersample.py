@@ -1,10 +1,11 @@
-from typing import Literal
+from typing import Any, Literal, Self
 
 import numpy as np
+from pydantic import model_validator
 
 from nodes.base import Resampling, option
 from nodes.context import Context
-from nodes.sample import cleaners
+from nodes.sample import cleaners, library
 from nodes.sample.balancing import SHARE, Balancing, Share, dropped, rarest, redrawn
 from nodes.stats.distance import DistanceSpace
 from nodes.stats.neighbours import nearest
@@ -18,6 +19,7 @@ REMEDIES = {
     "near_miss": "NearMiss",
     "one_sided": "one-sided selection",
     "neighbourhood": "neighbourhood cleaning",
+    "imblearn": None,  # named after its sampler
 }
 COUNTED = ("random", "near_miss")
 SEARCHING = ("tomek", "enn", "near_miss", "one_sided", "neighbourhood")
@@ -33,14 +35,24 @@ class Undersample(Balancing):
     method: Literal[tuple(REMEDIES)] = option(  # type: ignore[valid-type]
         "random",
         "`random` and `near_miss` drop rows until `share` is met. The others are cleaners: they drop the common rows "
-        "that their rule finds, however few.",
+        "that their rule finds, however few. `imblearn` is any undersampler of imbalanced-learn.",
     )
     share: Share = option(None, SHARE, methods=COUNTED)
     k: int = option(3, "The neighbours that judge a row.", ("enn", "near_miss", "neighbourhood"), ge=1, le=100)
-    scale: bool = option(True, "Measure distances on standardised inputs.", SEARCHING)
+    scale: bool = option(True, "Measure distances on standardised inputs.", (*SEARCHING, "imblearn"))
+    sampler: str | None = option(None, library.SAMPLER.format("AllKNN or ClusterCentroids"), ("imblearn",))
+    parameters: dict[str, Any] = option({}, library.PARAMETERS, ("imblearn",))
+
+    @model_validator(mode="after")
+    def _names_a_sampler(self) -> Self:
+        if self.method == "imblearn":
+            library.check_sampler(self.sampler, "undersample", self.parameters)
+        return self
 
     @property
     def remedy(self) -> str | None:
+        if self.method == "imblearn":
+            return library.sampler_class(self.sampler, "undersample").__name__
         return REMEDIES[self.method]
 
     def fit(self, train: Table, context: Context) -> Resampling:
@@ -50,6 +62,9 @@ class Undersample(Balancing):
         return shares * (counts / shares).min() if self.method in COUNTED else None
 
     def resample(self, train: Table, asked: np.ndarray, context: Context) -> Resampling:
+        if self.method == "imblearn":
+            kind = library.sampler_class(self.sampler, "undersample")
+            return library.resample(kind, self.parameters, train, self.scale, context)
         if self.method == "random":
             return {"frequency": redrawn(train, asked, context.seed)}
         points, y, rare = DistanceSpace.for_search(train, self.scale, context).points(train), train.y, rarest(train)

@@ -80,6 +80,10 @@ class DistanceSpace:
     def width(self) -> int:
         return len(self.numbers) + sum(places.shape[1] for _, places in self.categories.values())
 
+    def level_codes(self, table: Table, name: str) -> np.ndarray:
+        """Each row's position among a category's levels."""
+        return _positions(table[name], self.categories[name][0])
+
     def points(self, table: Table, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         count = len(table.y[rows])
         if count * self.width > MOST_VALUES:

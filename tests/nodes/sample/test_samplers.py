@@ -22,7 +22,7 @@ EVERY = [
     node(method=method)
     for node in (Oversample, Undersample)
     for method in get_args(node.model_fields["method"].annotation)
-    if method != "none"
+    if method not in ("none", "imblearn")
 ]
 every_sampler = pytest.mark.parametrize("node", EVERY, ids=lambda node: node.remedy)
 
