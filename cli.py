@@ -43,6 +43,24 @@ LEADERBOARD = ("roc_auc", "pr_auc", "recall", "precision")
 LEADERS = 25
 
 
+def print_version(asked: bool) -> None:
+    """Print the version and stop, if it was asked for."""
+    if asked:
+        from importlib.metadata import version
+
+        print(f"minerflow {version('minerflow')}")
+        raise typer.Exit
+
+
+@app.callback()
+def common(
+    version: Annotated[
+        bool, Option("--version", callback=print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """The options that stand before any command."""
+
+
 @app.command()
 def run(
     flow: FlowFile,
@@ -200,12 +218,14 @@ def import_lightgbm_alone() -> None:
 
 
 def assignments(texts: list[str] | None) -> dict[str, Any]:
+    """The keys and values of `--set`."""
     from pipelines.flow.reader import assignment
 
     return dict(map(assignment, texts or []))
 
 
 def reading(texts: list[str] | None) -> dict[str, Any]:
+    """A source's options from `--set`, checked and converted."""
     from nodes.read.options import ReadOptions
     from pipelines.flow.variants import given, validated
 
@@ -230,6 +250,7 @@ def emit(text: str, out: Path | None = None, source: Path | None = None) -> None
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, float], None]]:
+    """A function that shows progress, if there is a terminal to show it on."""
     if not (sys.stderr.isatty() and sys.stdout.isatty()):
         yield lambda doing, share: None
         return
@@ -246,6 +267,7 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
 
 
 def leaderboard(results: "Results") -> None:
+    """Print the best models' validation metrics, and the verdicts."""
     from rich.cells import cell_len
 
     with (results.folder / "comparison.csv").open(encoding="utf-8-sig", newline="") as file:
@@ -259,12 +281,15 @@ def leaderboard(results: "Results") -> None:
         cells = (f"{f'{float(row[name]):.4f}' if row[name] else '':>{max(len(name), 8) + 2}}" for name in metrics)
         mark = next((f"  {word}" for word in ("champion", "tie") if row[word] == "true"), "")
         print(row["model"] + " " * (width - cell_len(row["model"])) + "".join(cells) + mark)
-    print(f"and {len(ranked) - LEADERS} more\n" * (len(ranked) > LEADERS))
+    if len(ranked) > LEADERS:
+        print(f"and {len(ranked) - LEADERS} more")
+    print()
     for sentence in results.record["findings"][:LEADERS]:
         print(sentence)
 
 
 def main() -> None:
+    """Run a command. A fault is printed without a traceback, and exits with 2."""
     gc.set_threshold(200_000)  # importing makes many lasting objects, and searching them for cycles finds none
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

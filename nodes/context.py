@@ -11,6 +11,8 @@ ChartKind: TypeAlias = Literal["tree", "sampling"]  # the drawings that the repo
 
 @dataclass(frozen=True)
 class Notice:
+    """A sentence for the terminal and the report."""
+
     text: str
     urgent: bool = False  # needs action, so it heads the report
 
@@ -28,6 +30,7 @@ class Context:
     files: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     def notice(self, text: str, urgent: bool = False) -> None:
+        """Say something that the reader should know."""
         self.notices.append(Notice(text, urgent))
 
     def show(self, title: str, rows: Any) -> None:

@@ -36,10 +36,12 @@ Stage: TypeAlias = Mapping[str, Expression]  # columns assigned at once, each fr
 
 
 def column(name: str) -> Expression:
+    """The expression for a column's values."""
     return ["column", name]
 
 
 def clip(x: Expression, low: float, high: float) -> Expression:
+    """The expression for x, held between two limits."""
     return ["least", ["greatest", x, low], high]
 
 
@@ -110,6 +112,7 @@ TABLES: dict[str, Callable[..., Values]] = {"lookup": _lookup, "recode": _recode
 
 
 def evaluate(expression: Expression, frame: pd.DataFrame) -> Values:
+    """An expression's values for the rows of a frame."""
     if not isinstance(expression, list):
         return expression
     operator, *arguments = expression

@@ -51,4 +51,5 @@ LEARNERS = {
 
 
 def node_class(name: str) -> type[Node]:
+    """The class of a node type."""
     return resolve_name(TYPES[name])

@@ -33,6 +33,8 @@ PARTITIONS = ("train", "validation", "test")
 
 @dataclass(frozen=True)
 class Column:
+    """What a column is for, and how its values count."""
+
     role: Role = "input"
     level: Level = "interval"
     compared: bool = False  # a source input: rows that are equal in all of these are copies of one record
@@ -40,11 +42,18 @@ class Column:
 
 @dataclass(frozen=True)
 class Target:
+    """The column to predict."""
+
     name: str
     kind: TargetKind
     levels: tuple[str, ...] = ()  # what `Table.y` indexes; a binary target's are (non-event, event)
     prior: tuple[float, ...] | None = None  # each level's declared share of the population
     rest: tuple[str, ...] = ()  # the file's levels that stand together as the non-event, where there are several
+
+    @property
+    def modelled_levels(self) -> dict[int, str]:
+        """The levels that a model gives a score of their own, by position: the event alone, or all of several."""
+        return {1: self.levels[1]} if self.kind == "binary" else dict(enumerate(self.levels))
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,10 +105,12 @@ class Table:
         return values_of(self.frame, name)
 
     def replace(self, **changes: Any) -> Self:
+        """The same table with these fields changed."""
         return replace(self, **changes)
 
     @property
     def has_target(self) -> bool:
+        """Whether a target has been declared."""
         return self.declared_target is not None
 
     @property
@@ -111,6 +122,7 @@ class Table:
 
     @property
     def real(self) -> np.ndarray:
+        """A mask of the rows that are not synthetic."""
         return self.origin >= 0
 
     @property
@@ -135,10 +147,12 @@ class Table:
 
     @property
     def inputs(self) -> list[str]:
+        """The columns that models may read."""
         return self.with_role("input")
 
     @property
     def intervals(self) -> list[str]:
+        """The inputs that are amounts."""
         return [name for name in self.inputs if self.columns[name].level == "interval"]
 
     @property
@@ -147,6 +161,7 @@ class Table:
         return [name for name, column in self.columns.items() if column.compared]
 
     def with_role(self, *roles: Role) -> list[str]:
+        """The columns that have any of these roles."""
         return [name for name, column in self.columns.items() if column.role in roles]
 
     def is_category(self, name: str) -> bool:
@@ -154,9 +169,11 @@ class Table:
         return self.columns[name].level == "nominal" or storage(self[name]) == "text"
 
     def find(self, name: str, option: str | None = None) -> str:
+        """The column that the user means. `option` is where it was named, for a fault."""
         return faults.find(name, self.columns, option=option)
 
     def find_inputs(self, names: Iterable[str], option: str | None = None) -> list[str]:
+        """The same for several columns, which must be inputs."""
         found = [self.find(name, option) for name in names]
         for name in found:
             if (role := self.columns[name].role) != "input":

@@ -11,6 +11,7 @@ Values: TypeAlias = Any  # float64 or datetime64 array, pd.Categorical of text, 
 
 
 def values_of(frame: pd.DataFrame, name: str) -> Values:
+    """A column as a NumPy array, or as a Categorical if it is text."""
     series = frame[name]
     return series.array if isinstance(series.dtype, pd.CategoricalDtype) else series.to_numpy()
 
@@ -32,6 +33,7 @@ def pick(codes: np.ndarray, choices: Sequence[Any], text: bool = False) -> Value
 
 
 def storage(values: Values) -> Storage:
+    """What sort of values these are."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         return "text"
     return "date" if values.dtype.kind == "M" else "number"

@@ -1,7 +1,15 @@
 """A graph of nodes: read, check, plan, run, cache, save, score, export."""
 
 from pkgutil import resolve_name
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from nodes.faults import Fault
+    from pipelines.api import run
+    from pipelines.results.results import Results
+    from pipelines.scoring.loaded import load_model
+
+__all__ = ["Fault", "Results", "load_model", "run"]
 
 # Imported when first used, so that a command loads only the libraries that it needs.
 PUBLIC = {

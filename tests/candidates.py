@@ -55,7 +55,7 @@ def risks(rows, seed=0, shift=-2.0):
 
 
 def compare(table, *candidates, context=None, **options):
-    """Assess entrants, or bare scores, which are named m0, m1 and so on."""
+    """Assess candidates, or bare scores, which are named m0, m1 and so on."""
     named = [
         each if isinstance(each, Candidate) else candidate(f"m{index}", fitted(table, each))
         for index, each in enumerate(candidates)

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import jsonschema
@@ -83,3 +84,8 @@ def test_the_schema_takes_the_examples_and_refuses_a_wrong_option():
 def test_the_simulated_loans_are_what_their_script_makes():
     packaged = pd.read_csv(examples.FOLDER / "home_equity_simulated.csv")
     pd.testing.assert_frame_equal(packaged, simulate(), check_dtype=False)
+
+
+def test_the_version_is_the_projects():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
+    assert minerflow("--version").stdout.split() == ["minerflow", version]

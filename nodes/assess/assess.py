@@ -52,6 +52,7 @@ class Assess(Node):
     )
 
     def run(self, context: Context, candidates: list[Candidate], table: Table) -> Assessment:
+        """Compare the candidates on the rows of `table`."""
         _check_shared(candidates)
         kind = candidates[0].fitted.target.kind
         stated = _stated(candidates, context)

@@ -18,6 +18,8 @@ LEADING = (
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
+    """The champion, and the tables behind the choice."""
+
     champion: str
     select: str  # the column of `comparison` that chose it
     chosen: bool  # False where no validation figure could choose, so that the first model stands as champion

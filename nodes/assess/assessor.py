@@ -31,6 +31,7 @@ class Assessor:
 
     @classmethod
     def of(cls, candidates: list[Candidate], table: Table, columns: list[str], context: Context) -> Self:
+        """The candidates' shared rows, with segments by these columns."""
         first = candidates[0]
         position = {part: np.concatenate([rows for _, rows in frames]) for part, frames in scoring_fits(first).items()}
         weight = _shared_weight(candidates, table, context)

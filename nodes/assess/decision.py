@@ -72,11 +72,15 @@ class Decision(Node):
 
     @property
     def needs_held_back(self) -> bool:
+        """If its cutoff is learned."""
         return isinstance(self.cutoff, dict) or self.cutoff in ("f1", "ks")
 
     def references(self, what: Reference) -> Iterator[tuple[str, str]]:
+        """The columns that its amounts read."""
+        if what != "column":
+            return
         stated = {"costs": [dict(self.costs or {})], "profit": list((self.profit or {}).values())}
-        for name, rows in stated.items() if what == "column" else ():
+        for name, rows in stated.items():
             yield from ((name, each.column) for row in rows for each in row.values() if isinstance(each, FromColumn))
 
     def run(self, context: Context, fitted: FittedModel, table: Table) -> FittedModel:

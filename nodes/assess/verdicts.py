@@ -34,6 +34,7 @@ def interval(evaluation: Evaluation, name: str) -> tuple[float, float]:
 
 
 def differences(validation: dict[str, Evaluation], champion: str, metric: str) -> list[Rows]:
+    """Each other model's paired difference from the champion, and whether that is a tie."""
     best, rows = validation[champion], []
     for name, evaluation in validation.items():
         if name != champion:

@@ -1,3 +1,5 @@
+"""Describing the training rows."""
+
 from typing import Any
 
 import numpy as np
@@ -26,6 +28,7 @@ class Explore(Observing):
     """
 
     def observe(self, table: Table, context: Context) -> None:
+        """Show statistics, duplicates, worth, leaks and imbalance."""
         seen = table.real & np.isin(table.part, [Part.TRAIN, Part.HELD_BACK])
         if not seen.any():
             context.notice("There are no training rows to describe.")

@@ -1,3 +1,5 @@
+"""Writing a table among the results."""
+
 import numpy as np
 import pandas as pd
 
@@ -18,6 +20,7 @@ class Save(Observing):
     file: str = option("table.csv", "A file name ending in .csv or .parquet.", pattern=r"^[^/\\:]+\.(csv|parquet)$")
 
     def observe(self, table: Table, context: Context) -> None:
+        """Ask for the file."""
         positions = np.repeat(np.arange(len(table)), table.frequency * (table.part != Part.FILTERED))
         rows = table.take(positions)
         origin = np.where(rows.real, np.diff(positions, prepend=-1) == 0, 2)

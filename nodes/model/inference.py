@@ -28,6 +28,7 @@ def gradient_covariance(data: TrainingData, problem: Problem, solution: Solution
 def standard_errors(
     data: TrainingData, problem: Problem, solution: Solution, ridge: np.ndarray, free: np.ndarray, kept: list[Feature]
 ) -> np.ndarray:
+    """Sandwich standard errors of the intercept and the kept features, as outputs by terms."""
     outputs = len(solution.beta)
     chosen = np.ix_(*[np.tile(free, outputs)] * 2)
     weights, biases = unstandardised(kept, np.eye(free.sum()))
@@ -41,6 +42,7 @@ def standard_errors(
 def show_coefficients(
     data: TrainingData, features: list[Feature], estimates: np.ndarray, errors: np.ndarray, loss: float
 ) -> None:
+    """Show each estimate with its standard error, p-value and odds ratio."""
     labels = ["Intercept", *(feature.label for feature in features)]
     rows = pd.DataFrame(
         {"term": labels * len(estimates), "estimate": estimates.ravel(), "standard_error": errors.ravel()}

@@ -16,6 +16,7 @@ BINNING = {"feature_pre_filter": False, "min_data_in_bin": 1}
 
 
 def lightgbm_settings(data: TrainingData, bins: int = 255, **more: Any) -> dict[str, Any]:
+    """The parameters that every fit shares, which make it repeat exactly, and then `more`."""
     same_every_time = {"deterministic": True, "force_col_wise": True, "seed": data.context.seed}
     threads = data.context.threads if len(data.train) > 5 * LARGE else 1  # on fewer rows they only wait
     bins, sample = (63, 2_500) if len(data.train.inputs) > WIDE else (bins, 10_000)
@@ -24,6 +25,7 @@ def lightgbm_settings(data: TrainingData, bins: int = 255, **more: Any) -> dict[
 
 
 def tree_inputs(data: TrainingData) -> tuple[list[Feature], np.ndarray]:
+    """The features for trees, and their values in the training rows."""
     features = ranked_features(data.train, data.y_matrix[:, data.mean.argmax()])
     return features, matrix([feature.expression for feature in features], data.train.frame, np.float32)
 

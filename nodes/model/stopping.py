@@ -20,11 +20,13 @@ class EarlyStopping:
     least: float = np.inf
 
     def improved(self, step: int, loss: float) -> bool:
+        """Record a step's loss, and say whether it is the best so far."""
         if loss < self.least - 5e-5 * abs(loss):
             self.best, self.least = step, loss
         return self.best == step
 
     def spent(self, step: int) -> bool:
+        """Whether it is time to stop."""
         return step - self.best >= self.steps
 
 

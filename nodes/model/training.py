@@ -24,6 +24,8 @@ SLACK = 0.2  # standard errors of the AUC
 
 @dataclass(eq=False)
 class TrainingData:
+    """The rows that a learner is given, with their weights."""
+
     train: Table  # the rows to learn from, synthetic ones included
     weight: np.ndarray  # for each of them: copies, times weight (scaled to a mean of 1), times class weight
     held_back: Table | None  # real rows to stop or prune on
@@ -33,14 +35,17 @@ class TrainingData:
 
     @property
     def link(self) -> Link:
+        """From margins to scores, for this kind of target."""
         return LINKS[self.train.target.kind]
 
     @cached_property
     def y_matrix(self) -> np.ndarray:
+        """The target as rows by outputs."""
         return target_matrix(self.train.target, self.train.y)
 
     @cached_property
     def mean(self) -> np.ndarray:
+        """The weighted mean of each output."""
         return self.weight @ self.y_matrix / self.weight.sum()
 
     @property

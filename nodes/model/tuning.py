@@ -11,6 +11,8 @@ from nodes.base import Options, option
 
 
 class Span(Options):
+    """A range of values to try."""
+
     low: int | float = option(..., "The least value. If both ends are whole numbers, so are the values tried.")
     high: int | float = option(..., "The greatest value.")
     log: bool = option(False, "Spread the values evenly over their logs.")
@@ -22,11 +24,14 @@ class Span(Options):
         return self
 
     def at(self, share: float) -> float:
+        """The value that lies this share of the way through the range."""
         value = self.low * (self.high / self.low) ** share if self.log else self.low + (self.high - self.low) * share
         return round(value) if isinstance(self.low, int) and isinstance(self.high, int) else float(f"{value:.4g}")
 
 
 class Tune(Options):
+    """What to try, and how to judge it."""
+
     over: dict[str, list[Any] | Span] = option(
         ..., "Option to its choices, or to `{low, high}`. `NODE.option` is an option of a sampler above.", min_length=1
     )

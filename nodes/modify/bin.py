@@ -29,9 +29,11 @@ class Bin(Learning):
 
     @property
     def supervised(self) -> bool:
+        """Optimal groups and weights of evidence read the target."""
         return self.method == "optimal" or self.output == "woe"
 
     def fit(self, train: Table, context: Context) -> Derivation:
+        """Bin each input, and reject those that end as one group."""
         if self.output == "woe":
             need_binary(train, "weight of evidence", "output")
         if self.method == "optimal" and train.target.kind == "multiclass" and self.monotone:

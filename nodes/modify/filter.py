@@ -17,6 +17,7 @@ class Filter(Limits, Sampling):
 
     @property
     def passes_through(self) -> bool:
+        """If it has no limit of any sort."""
         return self.method == "none" and not (self.limits or self.rare)
 
     @property
@@ -25,13 +26,14 @@ class Filter(Limits, Sampling):
         return None
 
     def fit(self, train: Table, context: Context) -> Resampling:
+        """Mark the rows that lie beyond a limit or in a rare level."""
         ranges = self.ranges(train, context)
         kept = np.ones(len(train), bool)
         for name, (low, high) in ranges.items():
             kept &= ~((train[name] < low) | (train[name] > high))
         context.show("Limits", [beyond(train[name], name, limits) for name, limits in ranges.items()])
         dropped = {}
-        for name in filter(train.is_category, train.inputs if self.rare else []):
+        for name in (name for name in train.inputs if self.rare and train.is_category(name)):
             codes = coded(train[name])[0].astype(np.intp) + 1
             weights = np.bincount(codes, train.weight * train.real, minlength=1)
             dropped[name] = (weights < self.rare * weights.sum())[codes] & (codes > 0)

@@ -23,16 +23,21 @@ class Formula(Targeting):
     )
 
     def added_columns(self, columns: list[str]) -> list[str]:
+        """The formulas' names."""
         return list(self.columns)
 
     def references(self, what: Reference) -> Iterator[tuple[str, str]]:
+        """The columns that it reads and does not make itself."""
+        if what != "column":
+            return
         made = set[str]()
-        for name, text in self.columns.items() if what == "column" else ():
+        for name, text in self.columns.items():
             yield from (("columns", read) for read in names_in(text) if read.casefold() not in made)
             made.add(name.casefold())
         yield from ((key, name) for key, name in super().references(what) if name.casefold() not in made)
 
     def run(self, context: Context, *tables: Table) -> Table:
+        """Work out each formula in turn, and then set any target."""
         (table,) = tables
         innocent, shown = [] if self.target else table.inputs, []
         for typed, text in self.columns.items():

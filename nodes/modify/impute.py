@@ -1,3 +1,5 @@
+"""Filling gaps."""
+
 from collections.abc import Callable
 from typing import Literal
 
@@ -37,9 +39,11 @@ class Impute(Learning):
     flags: bool = option(True, "Add a 0/1 input `M_<name>` for each input that has gaps in training.")
 
     def added_columns(self, columns: list[str]) -> list[str]:
+        """A flag for any of them."""
         return [f"M_{name}" for name in columns] if self.flags else []
 
     def fit(self, train: Table, context: Context) -> Derivation:
+        """Learn each input's filling, and reject those with no value at all."""
         methods = methods_by_column(train, train.inputs, self.method, self.columns)
         for given in {"value", "label"} & self.model_fields_set:
             if "constant" not in methods.values():

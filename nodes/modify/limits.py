@@ -17,6 +17,8 @@ Range = tuple[float, float]  # an open end is infinite
 
 
 class Bounds(Options):
+    """One input's stated limits."""
+
     min: float | None = option(None, "The least ordinary value.")
     max: float | None = option(None, "The greatest ordinary value.")
 
@@ -28,6 +30,7 @@ class Bounds(Options):
 
     @property
     def range(self) -> Range:
+        """Both limits, with an infinite one for an open end."""
         return -np.inf if self.min is None else self.min, np.inf if self.max is None else self.max
 
 

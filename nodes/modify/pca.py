@@ -35,9 +35,11 @@ class Pca(Learning):
         return self
 
     def added_columns(self, columns: list[str]) -> list[str]:
+        """The names of as many components as there could be."""
         return [f"{self.prefix}{number + 1}" for number in range(min(self.components or MOST_INPUTS, len(columns)))]
 
     def fit(self, train: Table, context: Context) -> Derivation:
+        """Learn each component as a weighted sum of the inputs."""
         asked = train.intervals if self.columns is None else numbers(train, self.columns, "columns")
         names = [name for name in dict.fromkeys(asked) if train.frame[name].max() > train.frame[name].min()]
         if not 0 < len(names) <= MOST_INPUTS:

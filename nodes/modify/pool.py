@@ -22,6 +22,7 @@ class Pool(Learning):
     )
 
     def fit(self, train: Table, context: Context) -> Derivation:
+        """Learn each input's common levels."""
         named = train.find_inputs(self.columns or [], "columns")
         if numeric := [name for name in named if not train.is_category(name)]:
             raise Fault(f"these are not nominal: {listed(numeric)}. Use `bin`, or change their `levels`.", "columns")

@@ -32,6 +32,7 @@ class Replace(Limits, Learning):
         return self
 
     def fit(self, train: Table, context: Context) -> Derivation:
+        """Recode, and then learn limits on the recoded values."""
         changes: dict[str, dict[Any, Any]] = {}
         blanks = {name: dict.fromkeys(codes) for name, codes in self.missing.items()}
         stated: dict[str, Mapping[str, Mapping[str, str | None]]] = {"recode": self.recode, "missing": blanks}

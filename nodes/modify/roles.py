@@ -41,6 +41,7 @@ class Roles(Targeting):
         return self
 
     def run(self, context: Context, *tables: Table) -> Table:
+        """Give each named column its role."""
         (before,) = tables
         asked: dict[str, str] = {}  # column to the option that names it
         for key, typed in self.references("column"):
@@ -68,8 +69,9 @@ class Roles(Targeting):
             raise Fault(f'"{name}" is the target. To give it another role, name a new `target` here too.', key)
         if role == "input" and storage(table[name]) == "date":
             raise Fault(f'"{name}" holds dates. Make an input from it with a formula, such as year("{name}").', key)
-        for binding in {old.role, role}.intersection(BINDING) if role != old.role else ():
-            before_partition(table, binding)
+        for binding in BINDING:
+            if (old.role == binding) != (role == binding):
+                before_partition(table, binding)
         if role == "weight":
             if storage(table[name]) != "number" or not (table[name] > 0).all():
                 raise Fault(f'the weight "{name}" must be above 0 in every row. Drop the others with `where`.', key)

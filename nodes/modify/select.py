@@ -33,9 +33,11 @@ class Select(Learning):
 
     @property
     def supervised(self) -> bool:
+        """Every method reads the target."""
         return True
 
     def fit(self, train: Table, context: Context) -> Derivation:
+        """Rank the inputs, and reject those that fall short."""
         forced = train.find_inputs(self.keep, "keep")
         if not train.inputs:
             raise Fault("there is no input to choose from. Reject fewer columns above this node.")

@@ -66,6 +66,7 @@ def _from_target(table: Table, innocent: Collection[str]) -> list[str]:
 
 
 def before_partition(table: Table, option: str) -> None:
+    """Refuse a change that the partition rests on, once it has acted."""
     if table.partitioned:
         raise Fault(
             f"the {option} cannot change once the rows are partitioned. Move this node above the partition, and above "

@@ -1,3 +1,5 @@
+"""Reshaping interval inputs."""
+
 from typing import Literal
 
 import numpy as np
@@ -30,6 +32,7 @@ class Transform(Learning):
     )
 
     def fit(self, train: Table, context: Context) -> Derivation:
+        """Choose each input's least skewed form among those of its method."""
         usual = train.intervals if self.columns is None or "method" in self.model_fields_set else []
         sample = np.random.default_rng(context.seed).permutation(len(train))[:SHAPE_ROWS]
         stage, rows = {}, list[dict[str, object]]()

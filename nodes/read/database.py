@@ -20,6 +20,7 @@ FETCHED = 10_000  # rows
 
 
 def open_sqlite(path: Path, query: str | None) -> Sheet:
+    """A query's result, or else the file's only table."""
     if query is None:
         with _sqlite(path, "select name from sqlite_master where type in ('table', 'view')") as (_, rows):
             tables = [name for (name,) in rows]
@@ -30,6 +31,7 @@ def open_sqlite(path: Path, query: str | None) -> Sheet:
 
 
 def open_database(url: str, query: str, password_env: str | None) -> Sheet:
+    """A query's result, through SQLAlchemy."""
     sql = require("sqlalchemy", "database")
     password = os.environ.get(password_env) if password_env else None
     if password_env and password is None:

@@ -83,7 +83,7 @@ def _microseconds(text: str) -> int | None:
         return None if text else 0
     hour = int(time["hour"])
     if half := time["early"] or time["late"]:
-        hour = hour % 12 + 12 * (half in ("pm", "오후"))
+        hour = hour % 12 + (12 if half in ("pm", "오후") else 0)
     return round(1e6 * (3600 * hour + 60 * int(time["minute"]) + float(time["second"] or 0)))
 
 

@@ -30,6 +30,7 @@ OPTIONS = ("encoding", "delimiter", "header", "ragged", "totals")
 
 
 def open_delimited(path: Path, unpack: Unpacker, reading: ReadOptions, wanted: Collection[str]) -> Sheet:
+    """A text file, whose delimiter and header are found from its first lines."""
     with path.open("rb") as packed, unpack(packed) as file:
         start = file.read(4096)
     wide = reading.encoding or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))

@@ -25,6 +25,7 @@ COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xf
 
 
 def open_file(path: Path, reading: ReadOptions, wanted: Collection[str]) -> Sheet:
+    """A file of any format that can be read."""
     if not path.is_file():
         beside = [each.name for each in path.parent.iterdir() if each.is_file()] if path.parent.is_dir() else []
         raise Fault(f'in "{path.parent}": {unknown("file", path.name, beside)}', "path")

@@ -20,6 +20,7 @@ TOTAL = re.compile(r"((grand )?totals?|sum|[합총소] ?계|총 ?합계?|계) ?:
 
 
 def holds(row: Sequence[Any], wanted: Collection[str]) -> bool:
+    """Whether any cell of a row is one of the wanted names, in any letter case."""
     return not {tidy(name).casefold() for name in wanted}.isdisjoint(tidy(cell).casefold() for cell in row)
 
 
@@ -96,6 +97,7 @@ def _skips_total(block: pa.Table, place: int, row: int, reading: ReadOptions, co
 
 
 def skips_total(row: int, sign: str, reading: ReadOptions, context: Context) -> bool:
+    """Whether to leave out a row that looks like totals. The flow must say."""
     if reading.totals is None:
         raise Fault(
             f"row {row:,} looks like a row of totals: {sign}. Set `totals: skip` to leave it out, or `totals: keep` "

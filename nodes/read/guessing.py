@@ -24,11 +24,14 @@ SERIAL_NAME = re.compile(r"(^|.* )(no|nr|num|number|key|code|row|obs|seq|seqn|ro
 
 @dataclass(frozen=True)
 class RoleGuess:
+    """A column's role, and the reason if it is not an input."""
+
     role: Role = "input"
     reason: str = ""
 
 
 def level_of(values: Values) -> Level:
+    """Binary for two values; otherwise nominal for text, and interval for the rest."""
     if storage(values) == "text":
         return "binary" if len(values.categories) <= 2 else "nominal"
     if storage(values) == "date" or pd.Series(values[:100]).nunique() > 2:
@@ -37,10 +40,12 @@ def level_of(values: Values) -> Level:
 
 
 def named_as_id(name: str) -> bool:
+    """Whether a name is like `customer_id` or `고객번호`."""
     return bool(ID_NAME.fullmatch(_words(name)))
 
 
 def guess_roles(frame: pd.DataFrame, names: Iterable[str]) -> dict[str, RoleGuess]:
+    """A role for each of these columns."""
     guesses = {name: _guess(name, values_of(frame, name)) for name in names}
     # Rows are linked through every id. Two that repeat, such as customer and product, would chain all rows into one.
     sizes = {name: frame[name].nunique() for name in guesses if guesses[name].role == "id"}

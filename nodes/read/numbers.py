@@ -48,6 +48,7 @@ PATTERNS = {mark: _pattern(mark) for mark in OTHER}
 
 
 def is_number(text: str) -> bool:
+    """Whether a text is a number under either decimal mark."""
     return any(re.match(pattern, text) for pattern in PATTERNS.values())
 
 

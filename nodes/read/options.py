@@ -15,6 +15,8 @@ NAMED = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
 class ReadOptions(Options):
+    """Where an input is, and what to do where it is ambiguous."""
+
     path: str | None = option(
         None, "Delimited text (also zip, gz, bz2 or xz), Excel, sas7bdat, XPORT, Parquet or SQLite.", names="file"
     )

@@ -55,17 +55,20 @@ class ColumnParser:
         self.orders: dict[str, list[str]] = {}
 
     def frame(self, block: pa.Table, rows: pd.Index, kinds: Mapping[str, Kind], threads: int = 1) -> pd.DataFrame:
+        """The columns named in `kinds`, as values."""
         with ThreadPoolExecutor(threads) as pool:
             each = pool.map if threads > 1 else map
             columns = list(each(lambda name: self.values(name, block[name], rows, kinds[name]), kinds))
         return pd.DataFrame(dict(zip(kinds, columns, strict=True)), rows, copy=False)
 
     def report(self, context: Context) -> None:
+        """Say what was assumed about which columns."""
         for note, text in NOTES.items():
             if names := [name for name in self.head.column_names if (note, name) in self.noted]:
                 context.notice(text.format(listed(names)), urgent=note in ("mixed", "units"))
 
     def values(self, name: str, cells: pa.ChunkedArray, rows: pd.Index, kind: Kind) -> Values:
+        """One column's cells as values of this kind. `rows` number them for a message."""
         if kind is None:
             return _as_held(cells)
         guessing = kind in ("any", "loose")
@@ -87,10 +90,12 @@ class ColumnParser:
         strays = np.flatnonzero(pd.isna(read) & ~marks)
         if len(strays):
             if kind == "loose" or (kind == "any" and _are_levels(strays, codes, levels, found)):
-                self.noted.update([("mixed", name)] if kind == "any" else [])
+                if kind == "any":
+                    self.noted.add(("mixed", name))
                 return _text(codes, levels)
             raise _stray(name, found, strays, codes, levels, rows, guessing)
-        self.noted.update([("marks", name)] if marks.any() else [])
+        if marks.any():
+            self.noted.add(("marks", name))
         values = np.append(read, np.array([None], read.dtype))[codes]
         return self._finite(name, values) if found == "number" else values
 
@@ -187,7 +192,8 @@ class ColumnParser:
         if name not in self.marks:
             own = self._shown_mark(name) if self._any_commas else None
             self.marks[name] = self.reading.decimal or own or self._common_mark
-            self.noted.update([("comma", name)] if self.marks[name] == own == "," else [])
+            if self.marks[name] == own == ",":
+                self.noted.add(("comma", name))
         return self.marks[name]
 
     def _shown_mark(self, *names: str) -> str | None:
@@ -225,7 +231,8 @@ class ColumnParser:
                 f"its parts. Set {' or '.join(f'`dates: {order}`' for order in orders)}.",
                 "dates",
             )
-        self.noted.update([(orders[0], name)] if found.unordered else [])
+        if found.unordered:
+            self.noted.add((orders[0], name))
         return found.read(orders[0])
 
     def _orders(self, name: str) -> list[str]:

@@ -88,8 +88,8 @@ def open_input(reading: ReadOptions, context: Context, wanted: Collection[str] =
     """`wanted` names help to find the sheet, the header and the delimiter."""
     with _damage(reading):
         sheet = _sheet(reading, wanted)
-    for name in OF_ONE_FORMAT if reading.frame is None else ():
-        if getattr(reading, name) is not None and name not in sheet.options:
+    for name in OF_ONE_FORMAT:
+        if reading.frame is None and getattr(reading, name) is not None and name not in sheet.options:
             raise Fault(f"`{name}` does not apply to this kind of input. Remove it.", name)
     names = _names(reading, sheet)
     if sheet.header > 1 and not reading.header:

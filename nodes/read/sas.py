@@ -24,6 +24,7 @@ DAYS = re.compile(
 
 
 def open_sas(read: Callable[..., Any], path: Path, encoding: str | None) -> Sheet:
+    """A SAS file, by one of pyreadstat's readers."""
     read = partial(read, path, encoding=encoding, disable_datetime_conversion=True, output_format="dict")
     about = read(metadataonly=True)[1]
     size = 1 + BLOCK_CELLS // max(len(about.column_names), 1)

@@ -30,6 +30,7 @@ class Sheet:
 
 
 def block_of(columns: Iterable[Any]) -> pa.Table:
+    """A block from its columns, which are named by position."""
     arrays = list(columns)
     return pa.table(arrays, names=[str(place) for place in range(len(arrays))])
 
@@ -40,6 +41,7 @@ def spelt(values: Iterable[Any]) -> pa.Array:
 
 
 def blocks_of(rows: Iterable[Sequence[Any]], width: int) -> Iterator[pa.Table]:
+    """Rows of Python values as blocks of text."""
     rest = iter(rows)
     while some := list(islice(rest, 1 + BLOCK_CELLS // width)):
         yield block_of(map(spelt, zip(*some, strict=True)))

@@ -19,7 +19,7 @@ from nodes.read.guessing import MOST_LEVELS, RoleGuess, guess_roles, level_of
 from nodes.read.options import ReadOptions
 from nodes.read.parsing import Kind
 from nodes.read.reading import OpenInput, open_input
-from nodes.read.thinning import Thinning
+from nodes.read.thinning import EventSampler
 from nodes.table import Column, Level, Role, Table
 from nodes.target import with_target
 from nodes.values import Values, storage, values_of
@@ -88,12 +88,13 @@ class Source(ReadOptions, Fixed):
         return opened.names + [f"{name}_{part}" for name in dated for part in DATE_PARTS]
 
     def run(self, context: Context, *tables: Table) -> Table:
+        """Read the rows, and settle the roles, the weights and the target."""
         opened = self._opened(context)
         roles, kinds = self._roles(opened.names), self._kinds(opened)
         named = {role: name for name, role in roles.items()}
         chunks, thinning = opened.chunks(), None
         if self.non_events and self.event is not None:
-            thinning = Thinning(named["target"], self.event, self.non_events, named.get("weight"), context.seed)
+            thinning = EventSampler(named["target"], self.event, self.non_events, named.get("weight"), context.seed)
             chunks = thinning.kept(opened, lambda cells, rows: self._record(opened, cells, rows), context)
         cells, rows = _gathered(chunks)
         raw = opened.parser.frame(cells, rows, kinds, context.threads)
@@ -221,8 +222,10 @@ def _weighted(table: Table, name: str, context: Context) -> Table:
 
 def _respelt(values: Values) -> str:
     """The first two levels that differ only in how they are typed."""
+    if storage(values) != "text":
+        return ""
     first: dict[str, str] = {}
-    for level in values.categories[:MOST_LEVELS].tolist() if storage(values) == "text" else ():
+    for level in values.categories[:MOST_LEVELS].tolist():
         if (other := first.setdefault(meaning(unicodedata.normalize("NFKC", level)), level)) != level:
             return f'"{other}" and "{level}"'
     return ""

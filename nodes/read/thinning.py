@@ -17,7 +17,7 @@ INDEPENDENT = "If equal rows are different records, set `duplicates: independent
 
 
 @dataclass
-class Thinning:
+class EventSampler:
     """A row is kept or dropped by a fingerprint of its record, so its copies share its fate wherever they stand."""
 
     target: str
@@ -36,7 +36,8 @@ class Thinning:
         for cells, rows in opened.chunks():
             names = record(cells, rows) if names is None else names
             target = opened.parser.values(self.target, cells[self.target], rows, "text")
-            levels.update(target.categories[:100] if len(levels) < 100 else [])
+            if len(levels) < 100:  # enough for a message
+                levels.update(target.categories[:100])
             is_event = [meaning(level) == meaning(self.event) for level in target.categories]
             event, gap = np.array([*is_event, False])[target.codes], target.codes < 0
             other = ~event & ~gap
@@ -54,6 +55,7 @@ class Thinning:
 
     @property
     def prior(self) -> float:
+        """The event rate of all the rows that streamed by."""
         return float(self.events / (self.events + self.others))
 
     def _draws(self, opened: OpenInput, cells: pa.Table, rows: pd.Index, names: list[str]) -> np.ndarray:

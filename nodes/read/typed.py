@@ -13,6 +13,7 @@ BLOCK_CELLS = 1_000_000
 
 
 def open_parquet(path: Path) -> Sheet:
+    """A Parquet file, without any index that pandas wrote into it."""
     from pyarrow.parquet import ParquetFile
 
     with ParquetFile(path) as file:
@@ -31,6 +32,7 @@ def open_parquet(path: Path) -> Sheet:
 
 
 def open_frame(frame: pd.DataFrame) -> Sheet:
+    """A frame. A named index counts among its columns."""
     if named := [name for name in frame.index.names if name is not None and name not in frame]:
         frame = frame.reset_index(named)
     return Sheet(list(frame), lambda context: iter([block_of(_cells(values) for _, values in frame.items())]))

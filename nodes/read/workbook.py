@@ -16,6 +16,7 @@ from nodes.read.sheet import Sheet, blocks_of
 
 
 def open_workbook(path: Path, reading: ReadOptions, wanted: Collection[str]) -> Sheet:
+    """The named sheet, or else the first that holds a wanted name."""
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
         titles = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
         choices = [find(reading.sheet, titles, "sheet", "sheet")] if reading.sheet else titles

@@ -26,9 +26,11 @@ class Append(Fixed):
     takes: ClassVar = "tables"
 
     def added_columns(self, columns: list[str]) -> list[str]:
+        """Those of its other parents."""
         return columns
 
     def run(self, context: Context, *tables: Table) -> Table:
+        """Stack the tables, and number their rows on from one to the next."""
         first = tables[0]
         if len(tables) < 2:
             raise Fault("an append needs two tables. List them under `from:`.", "from")

@@ -32,6 +32,7 @@ class Balancing(Sampling):
         raise NotImplementedError
 
     def balance(self, train: Table, share: Share, context: Context) -> Resampling:
+        """Resample towards this share, and show the counts and a picture of what changed."""
         if self.remedy is None:
             return {}
         target = train.target
@@ -73,6 +74,7 @@ def refuse_growth(before: int, asked: int, option: str) -> None:
 
 
 def class_counts(train: Table, frequency: np.ndarray) -> np.ndarray:
+    """The rows of each class at these frequencies."""
     return np.bincount(train.y, frequency, len(train.target.levels)).astype(np.int64)
 
 

@@ -31,7 +31,7 @@ def near_other_class(points: np.ndarray, y: np.ndarray, classes: np.ndarray, k: 
         stages = (context.between(*ends) for ends in pairwise(marks))
         nearest_other, limit = nearest(points, own, np.flatnonzero(y != level), 1, next(stages))
         doubtful, nearer_own = np.arange(len(own)), np.zeros(len(own), int)
-        # A row leaves the search once k of its own class lie nearer than its nearest stranger.
+        # A row leaves the search once k of its own class lie nearer than its nearest row of another class.
         # Central rows are searched first, since in many dimensions they are near to the most others.
         central = own[np.argsort(np.einsum("ij,ij->i", points, points)[own], kind="stable")]
         for some, stage in zip(np.split(central, (SLICES * len(own)).astype(int)), stages, strict=True):

@@ -42,8 +42,10 @@ def with_inner_folds(table: Table, pinned: np.ndarray, seed: int, time: np.ndarr
 
 
 def inner_folds(table: Table) -> list[int]:
+    """The numbers of the table's inner folds."""
     return [int(fold) for fold in np.unique(table.inner) if fold >= 0]
 
 
 def hold_back(table: Table, fold: int) -> Table:
+    """The table with one inner fold's rows kept from every fit."""
     return table.replace(part=np.where(table.inner == fold, np.int8(Part.HELD_BACK), table.part))

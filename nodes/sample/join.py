@@ -28,9 +28,11 @@ class Join(Fixed):
     columns: list[str] | None = option(None, "The columns to bring in. By default, all.", names="column")
 
     def added_columns(self, columns: list[str]) -> list[str]:
+        """Those of its other parents."""
         return columns
 
     def run(self, context: Context, *tables: Table) -> Table:
+        """Join each other table to the first, in turn."""
         table, *others = tables
         if not others:
             raise Fault("a join needs two tables. List them under `from:`, the main one first.", "from")

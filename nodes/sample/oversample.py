@@ -1,3 +1,5 @@
+"""Adding rows of the rare classes."""
+
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -60,19 +62,23 @@ class Oversample(Balancing):
 
     @property
     def remedy(self) -> str | None:
+        """The method's usual name."""
         if self.method == "imblearn":
             return library.sampler_class(self.sampler, "oversample").__name__
         return REMEDIES[self.method]
 
     def fit(self, train: Table, context: Context) -> Resampling:
+        """Bring the classes to `share`."""
         return self.balance(train, self.share, context)
 
     def aim(self, counts: np.ndarray, shares: np.ndarray) -> np.ndarray | None:
+        """The counts at which no class loses a row; for `over_under`, at which the total stays."""
         if self.method == "imblearn":
             return None
         return shares * (counts.sum() if self.method == "over_under" else (counts / shares).max())
 
     def resample(self, train: Table, asked: np.ndarray, context: Context) -> Resampling:
+        """Copy or synthesise rows, and then clean if the method does."""
         if self.method == "imblearn":
             kind = library.sampler_class(self.sampler, "oversample")
             return library.resample(kind, self.parameters, train, self.scale, context)

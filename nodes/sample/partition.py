@@ -1,3 +1,5 @@
+"""Splitting rows into train, validation and test."""
+
 from dataclasses import replace
 from typing import Literal, Self
 
@@ -65,6 +67,7 @@ class Partition(Fixed):
 
     @property
     def shares(self) -> tuple[float, float, float]:
+        """Of train, validation and test."""
         if self.folds:
             return 1 - (self.test or 0), 0, self.test or 0
         if (self.train, self.validation, self.test) == (None, None, None):
@@ -72,6 +75,7 @@ class Partition(Fixed):
         return self.train or 0, self.validation or 0, self.test or 0
 
     def run(self, context: Context, *tables: Table) -> Table:
+        """Group the copies, give each group a side, and choose the inner folds."""
         [table] = tables
         target, by = table.target, table.find(self.column, "column") if self.column else None
         if by:
@@ -94,8 +98,9 @@ class Partition(Fixed):
             rng = np.random.default_rng(context.seed)
             table = table.replace(part=deal(table.group, classes, self.shares, pinned, rng))
         elif self.method == "sas":
-            sides = deal_as_sas(table.group, classes * (target.kind != "interval"), self.shares, context.seed)
-            table = table.replace(part=sides * ~pinned)
+            stratum = np.zeros_like(classes) if target.kind == "interval" else classes
+            sides = deal_as_sas(table.group, stratum, self.shares, context.seed)
+            table = table.replace(part=np.where(pinned, np.int8(Part.TRAIN), sides))
         _check(table, np.bincount(table.part, minlength=3) / len(table) if by else self.shares)
         table = _settled(table, pinned, context.seed, table[by] if by and self.method == "time" else None)
 

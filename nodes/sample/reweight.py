@@ -1,3 +1,5 @@
+"""Weighting a sample to its population."""
+
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
@@ -60,12 +62,13 @@ class Reweight(Trainable[LogFactors]):
             raise ValueError("raking needs `shares:`, such as {sex: {F: 0.51, M: 0.49}}")
         if self.method == "post_stratify" and not (self.by and self.cells):
             raise ValueError("post-stratifying needs `by:` and `cells:`, such as [sex, age] and [[F, old, 0.3], ...]")
-        for cell in self.cells if self.method == "post_stratify" else ():
+        for cell in self.cells:
             if len(cell) != len(self.by) + 1 or not 0 < _number(cell[-1]) <= 1:
                 raise ValueError(f"the cell [{listed(cell)}] must hold {listed(self.by)}, then a share from 0 to 1")
         return self
 
     def fit(self, train: Table, context: Context) -> LogFactors:
+        """Learn the factors that meet the stated shares."""
         if self.method == "rake":
             key, stated = "shares", [([name], [[*each] for each in own.items()]) for name, own in self.shares.items()]
         else:
@@ -77,6 +80,7 @@ class Reweight(Trainable[LogFactors]):
         return state
 
     def apply(self, state: LogFactors, table: Table) -> Table:
+        """Multiply every row's weight by its factor."""
         return table.replace(weight=table.weight * self._factors(state, table))
 
     def _factors(self, state: LogFactors, table: Table) -> np.ndarray:
@@ -155,11 +159,12 @@ def _report(train: Table, margins: tuple[Margin, ...], factors: np.ndarray, cont
         )
     if train.has_target and len(train) > 1:
         target = train.target
-        measures = {f"mean of {target.name}": train.y} if target.kind == "interval" else {}
-        measures |= {f"{target.name} = {level}": train.y == at for at, level in enumerate(target.levels)}
+        measures = {f"{target.name} = {level}": train.y == at for at, level in target.modelled_levels.items()}
+        if target.kind == "interval":
+            measures = {f"mean of {target.name}": train.y}
         rates = [
             {"measure": measure, "weights": when, **_estimate(values, weight)}
-            for measure, values in list(measures.items())[target.kind == "binary" :]
+            for measure, values in measures.items()
             for when, weight in weights.items()
         ]
         context.show("Target rate", rates)

@@ -42,6 +42,7 @@ class Sample(Sampling):
         return None
 
     def fit(self, train: Table, context: Context) -> Resampling:
+        """Mark the rows that are not drawn."""
         count = len(train)
         size = min(self.rows or max(round(count * (self.share or SHARE)), 1), count)
         if self.rows and self.rows > count:

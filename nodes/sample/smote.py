@@ -36,6 +36,7 @@ class ClassRows:
 
     @cached_property
     def everyone(self) -> np.ndarray:
+        """The points of all the training rows."""
         return self.space.points(self.train)
 
     def other_class_among(self, rows: np.ndarray, k: int) -> np.ndarray:

@@ -1,3 +1,5 @@
+"""Dropping rows of the common classes."""
+
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -51,17 +53,21 @@ class Undersample(Balancing):
 
     @property
     def remedy(self) -> str | None:
+        """The method's usual name."""
         if self.method == "imblearn":
             return library.sampler_class(self.sampler, "undersample").__name__
         return REMEDIES[self.method]
 
     def fit(self, train: Table, context: Context) -> Resampling:
+        """Bring the classes to `share`, or clean them."""
         return self.balance(train, self.share if self.method in COUNTED else None, context)
 
     def aim(self, counts: np.ndarray, shares: np.ndarray) -> np.ndarray | None:
+        """The counts at which no class gains a row. A cleaner has none."""
         return shares * (counts / shares).min() if self.method in COUNTED else None
 
     def resample(self, train: Table, asked: np.ndarray, context: Context) -> Resampling:
+        """Drop the common rows that the method picks."""
         if self.method == "imblearn":
             kind = library.sampler_class(self.sampler, "undersample")
             return library.resample(kind, self.parameters, train, self.scale, context)

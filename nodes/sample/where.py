@@ -20,9 +20,11 @@ class Where(Fixed):
     condition: Annotated[str, AfterValidator(checked)] = option(..., "An SQL expression that is true for rows to keep.")
 
     def references(self, what: Reference) -> Iterator[tuple[str, str]]:
+        """The columns that the condition reads."""
         return (("condition", name) for name in names_in(self.condition) if what == "column")
 
     def run(self, context: Context, *tables: Table) -> Table:
+        """Keep the rows for which the condition is true."""
         (table,) = tables
         try:
             expression, true_or_false = result_of(table.frame, self.condition)

@@ -20,8 +20,11 @@ class ScoreColumns:
 
     @classmethod
     def of(cls, model: SavedModel) -> "ScoreColumns":
+        """The names for a model's target and unit."""
         name, levels = model.target.name, list(enumerate(model.target.levels or [""]))
-        scores = {f"P_{name}{level}": place for place, level in levels[:: -1 if model.target.kind == "binary" else 1]}
+        if model.target.kind == "binary":
+            levels.reverse()
+        scores = {f"P_{name}{level}": place for place, level in levels}
         cost = model.decision.matrix is not None and model.decision.matrix.unit == "cost"
         return cls(scores, f"I_{name}", f"D_{name}", f"{'EL' if cost else 'EP'}_{name}")
 
@@ -33,6 +36,7 @@ def passed_on(model: SavedModel, keep: Sequence[str]) -> list[str]:
 
 
 def refuse_clashes(kept: Iterable[str], results: Iterable[str]) -> None:
+    """Refuse a kept column that has the name of a result."""
     taken = {name.casefold() for name in results}
     if both := [name for name in kept if name.casefold() in taken]:
         raise Fault(f"cannot keep {listed(both)}: scoring writes a column of that name. Rename it first.", "keep")

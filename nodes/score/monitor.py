@@ -40,6 +40,7 @@ class UnknownLabels:
 
     @classmethod
     def among(cls, values: Values) -> "UnknownLabels":
+        """The count and the first labels of these values, which are all unknown."""
         codes, distinct = coded(values)
         return cls(len(codes), tuple(sorted(map(label, distinct[np.unique(codes)].tolist()))[:EXAMPLES]))
 
@@ -115,7 +116,7 @@ def _actual(model: SavedModel, chunk: pd.DataFrame) -> Values:
 
 
 class Monitor:
-    """Adds up the chunks' sightings. Its findings do not depend on where the chunks were cut."""
+    """Adds up the chunks' summaries. Its findings do not depend on where the chunks were cut."""
 
     def __init__(self, model: SavedModel) -> None:
         self.model, self.profiles = model, [*model.score_profiles, *model.profiles.values()]
@@ -125,9 +126,11 @@ class Monitor:
 
     @property
     def rows(self) -> int:
+        """The rows scored so far."""
         return int(self.total.counts[0].sum())
 
     def add(self, found: ChunkSummary) -> None:
+        """Count one more chunk."""
         total = self.total
         total.counts = list(map(np.add, total.counts, found.counts))
         total.unseen |= {name: total.unseen.get(name, UnknownLabels()) + each for name, each in found.unseen.items()}
@@ -148,6 +151,7 @@ class Monitor:
         return [each[lucky] for each in columns]
 
     def report(self, context: Context) -> None:
+        """Show drift, unseen levels and any fit statistics."""
         context.notice(f"Scored {self.rows:,} rows with {self.model.name}.")
         self._drift(context)
         for name in filter(self.total.unseen.get, self.model.profiles):

@@ -42,7 +42,7 @@ class SavedModel:
 def saved_models(
     candidates: Sequence[Candidate], table: Table, reading: dict[str, Any] | None = None
 ) -> dict[str, SavedModel]:
-    """Each entrant ready to save, by name. `table` holds the real rows in the order of `Fitted.origin`."""
+    """Each candidate ready to save, by name. `table` holds the real rows in the order of `Fitted.origin`."""
     stored = {name: storage(values_of(table.raw, name)) for name in table.raw}
     weight = at_prior(table.target, table.y, table.weight)  # new files come from the population
     train = np.flatnonzero(table.partition == Part.TRAIN)

@@ -1,3 +1,5 @@
+"""Scoring inside a flow."""
+
 import pandas as pd
 
 from nodes.base import Node, option
@@ -21,4 +23,5 @@ class Score(ReadOptions, Node):
     reasons: int = option(0, "For each row, name this many inputs that pushed its score up most.", ge=0)
 
     def run(self, context: Context, model: SavedModel) -> None:
+        """Score the data, and ask for the file."""
         context.write(self.file, pd.concat(scored(model, self, context, self.keep, self.reasons), ignore_index=True))

@@ -47,6 +47,7 @@ class Binning:
 
     @property
     def labels(self) -> list[str]:
+        """Each group in words."""
         groups = range(len(self.totals))
         named = described(self.expression(groups))
         return [named[group] for group in groups]
@@ -98,6 +99,7 @@ def described(expression: Expression) -> dict[Any, str]:
 
 
 def need_binary(train: Table, what: str, option: str) -> None:
+    """Refuse any other kind of target."""
     if train.target.kind != "binary":
         raise Fault(f"{what} needs a binary target, not a {train.target.kind} one. Change `{option}`.", option)
 
@@ -117,9 +119,11 @@ class Binner:
             self.y = centred / (np.sqrt(np.average(centred**2, weights=self.weight)) or 1)
 
     def fine(self, name: str, count: int = FINE) -> Binning:
+        """A category's levels, or a number's quantiles."""
         return self.levels(name) if self.train.is_category(name) else self.quantiles(name, count)
 
     def quantiles(self, name: str, count: int) -> Binning:
+        """Up to so many cells of about equal weight."""
         x = self.train[name]
         known = len(x) - np.isnan(x).sum()
         if self.even:
@@ -135,6 +139,7 @@ class Binner:
         return self.intervals(name, _cuts_above(np.minimum(lows, below_top), ranked))
 
     def widths(self, name: str, count: int) -> Binning:
+        """So many cells of equal width."""
         ranked = np.sort(self.train[name][~np.isnan(self.train[name])])
         if not len(ranked) or ranked[0] == ranked[-1]:
             return self.intervals(name, [])
@@ -144,6 +149,7 @@ class Binner:
         return self.intervals(name, sorted({*edges[~taken].tolist(), *_cuts_above(edges[taken], ranked)}))
 
     def intervals(self, name: str, edges: list[float]) -> Binning:
+        """The cells between these edges."""
         x = self.train[name]
         cell = np.zeros(len(x), np.uint8)
         for edge in edges:  # several times as fast as a binary search, for so few edges

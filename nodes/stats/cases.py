@@ -28,6 +28,8 @@ def ratio(top: Any, bottom: Any) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Cases:
+    """Outcomes and their weights."""
+
     target: Target
     y: np.ndarray
     weight: np.ndarray  # with the prior in it
@@ -58,14 +60,17 @@ class Cases:
         return replace(self, block=block[codes], freedom=freedom, scarce=scarce)
 
     def take(self, rows: np.ndarray) -> "Cases":
+        """Some of the cases, without draws."""
         return Cases(self.target, self.y[rows], self.weight[rows], self.count[rows])
 
     def against_rest(self, level: int) -> Self:
+        """The same cases, with this level as the event."""
         target = replace(self.target, kind="binary", levels=("", self.target.levels[level]))
         return replace(self, target=target, y=(self.y == level).astype(np.int8))
 
     @property
     def classes(self) -> int:
+        """How many there are. An interval target counts as one."""
         return max(len(self.target.levels), 1)
 
     @cached_property
@@ -95,6 +100,7 @@ class Cases:
         return sums if self.target.prior is None else sums * self._back_to_prior
 
     def mean(self, values: np.ndarray) -> np.ndarray:
+        """The weighted mean of a value for each case."""
         return ratio(self.tally(self.weight * values).sum(axis=(1, 2)), self.totals.sum(axis=1))
 
     def margin(self, estimates: np.ndarray, comparisons: int = 1) -> float:

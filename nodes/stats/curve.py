@@ -62,6 +62,7 @@ class Curve:
 
     @classmethod
     def of(cls, scores: np.ndarray, y: np.ndarray, weight: np.ndarray) -> Self:
+        """The curve of these scores. For an interval target, `hits` sums its values."""
         order = np.argsort(-scores)
         ranked = np.concatenate([[np.nextafter(scores[order[0]], np.inf)], scores.take(order)])
         ends = np.flatnonzero(np.append(ranked[1:] != ranked[:-1], True))
@@ -70,6 +71,7 @@ class Curve:
 
     @property
     def counts(self) -> Counts:
+        """The exact counts, as one draw."""
         return Counts(self.flagged[None], self.hits[None])
 
     def running(self, amounts: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -120,6 +122,7 @@ class Curve:
         return gains, {"weight": weight, "predicted": ratio(scores, weight), "actual": ratio(hits, weight)}
 
     def distribution(self) -> dict[str, np.ndarray]:
+        """The weight of each class between the SCORE_EDGES."""
         points = np.append(self.at(SCORE_EDGES[:-1]), 0)
         weight, events = (np.abs(np.diff(each[points])) for each in (self.flagged, self.hits))
         others = np.maximum(weight - events, 0)

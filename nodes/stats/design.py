@@ -24,6 +24,8 @@ MISSING, OTHER = "(missing)", "(other)"
 
 @dataclass(frozen=True)
 class Feature:
+    """One column of a design matrix, and the input that it comes from."""
+
     input: str
     label: str
     expression: Expression
@@ -33,6 +35,7 @@ class Feature:
 
     @property
     def standardised(self) -> Expression:
+        """Its expression, centred and scaled."""
         return ["divide", ["subtract", self.expression, self.centre], self.scale]
 
 
@@ -56,6 +59,7 @@ class Levels:
 
 
 def levels_of(train: Table, name: str) -> Levels:
+    """A category's slots, with its rare levels pooled."""
     codes, distinct = coded(train[name])
     codes = codes.astype(np.intp) + 1
     counts = np.bincount(codes[train.real], minlength=len(distinct) + 1)
@@ -76,7 +80,7 @@ def levels_of(train: Table, name: str) -> Levels:
         slot[keys].tolist(),
         other,
         slot[0],
-        labels + [OTHER] * int(pooled),
+        [*labels, OTHER] if pooled else labels,
         slot[codes],
     )
 

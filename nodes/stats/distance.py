@@ -78,6 +78,7 @@ class DistanceSpace:
 
     @property
     def width(self) -> int:
+        """The number of axes."""
         return len(self.numbers) + sum(places.shape[1] for _, places in self.categories.values())
 
     def level_codes(self, table: Table, name: str) -> np.ndarray:
@@ -85,6 +86,7 @@ class DistanceSpace:
         return _positions(table[name], self.categories[name][0])
 
     def points(self, table: Table, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Rows by axes, with the numbers' axes first."""
         count = len(table.y[rows])
         if count * self.width > MOST_VALUES:
             raise Fault(

@@ -28,6 +28,7 @@ def logistic(margins: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
 
 def squares(margins: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, Curvature]:
+    """Least squares."""
     return ((margins - y) ** 2).sum(axis=1) / 2, margins - y, lambda i, j: np.full(len(y), float(i == j))
 
 
@@ -40,6 +41,8 @@ def hinge(margins: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, C
 
 @dataclass(frozen=True)
 class Solution:
+    """The coefficients that a problem ended at, and its shape there."""
+
     beta: np.ndarray  # outputs by columns; the gradient and the Hessian follow its flattened order
     loss: float  # without the penalty
     gradient: np.ndarray
@@ -49,6 +52,8 @@ class Solution:
 
 @dataclass(frozen=True)
 class Problem:
+    """A design matrix, the outputs to fit, their weights and their loss."""
+
     x: np.ndarray
     y: np.ndarray
     weight: np.ndarray
@@ -62,6 +67,7 @@ class Problem:
         )
 
     def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
+        """The design matrix, a few rows at a time."""
         for start in range(0, len(self.x), BLOCK):
             rows = slice(start, start + BLOCK)
             yield rows, self.x[rows]

@@ -10,6 +10,7 @@ FLOOR = 1e-4
 
 
 def log_odds(probabilities: np.ndarray) -> np.ndarray:
+    """Margins from rows by outputs: the log odds of one output, or the logs of several."""
     p = np.clip(probabilities, FLOOR, 1 - FLOOR)
     return np.log(p / (1 - p)) if p.shape[1] == 1 else np.log(p)
 

@@ -19,6 +19,7 @@ FAR = np.float32(1e30)
 
 
 def refuse_long_search(asked: int, among: int) -> None:
+    """Stop before a search that would take hours."""
     if asked * among > MOST_PAIRS:
         raise Fault(
             f"finding the neighbours of {asked:,} rows among {among:,} is past the limit of {MOST_PAIRS:,} pairs. "

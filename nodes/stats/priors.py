@@ -8,6 +8,7 @@ from nodes.table import Target
 
 
 def class_shares(target: Target, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Each class's share of the weight."""
     return np.bincount(y, weight, len(target.levels)) / weight.sum()
 
 

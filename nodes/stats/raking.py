@@ -15,6 +15,8 @@ UNTRIMMED = 1e-100, 1e100
 
 @dataclass(frozen=True, eq=False)
 class Margin:
+    """One way to sort the rows into cells, with each cell's wanted weight."""
+
     labels: list[str]
     cell: np.ndarray  # each row's
     totals: np.ndarray  # the weight that each cell must have
@@ -22,8 +24,9 @@ class Margin:
 
 def rake(margins: Sequence[Margin], weight: np.ndarray, trim: tuple[float, float] | None) -> list[np.ndarray]:
     """The logarithm of a factor for each cell of each margin. A row's factor is their product, clipped to `trim`."""
-    for margin in margins if trim else ():
-        _refuse_beyond(margin, weight, trim or UNTRIMMED)
+    if trim:
+        for margin in margins:
+            _refuse_beyond(margin, weight, trim)
     # Rows in the same cells move together, so each combination is one row from here on.
     combined = pd.Series(weight).groupby([margin.cell for margin in margins]).sum()
     cells, base = combined.index.to_frame().to_numpy().T, combined.to_numpy()

@@ -86,7 +86,7 @@ class Translation:
         elif not parents:
             tool.remarks.append("the whole node, since nothing that it can use reaches it.")
             return
-        if kind.takes == "table" and outlet.tables[1:]:
+        if kind.takes == "table" and len(outlet.tables) > 1:
             tool.remarks.append(f"it reads {parents[0]} alone, and not {listed(outlet.tables[1:])}.")
         if kind.takes == "table" and outlet.models:
             tool.remarks.append(f"it does not get the predictions or the chosen inputs of {listed(outlet.models)}.")

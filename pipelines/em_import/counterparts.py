@@ -170,9 +170,12 @@ def _transform(tool: Tool) -> list[Spec]:
     if method in BINS.values():
         bins = tool.number("MaxOptimalBins" if method == "optimal" else "NumberofBins") or 4
         specs = [{"type": "bin", "method": method, "bins": bins}]
-        tool.remarks += ["every input is binned, even those with a method of their own."] * bool(columns)
+        if columns:
+            tool.remarks.append("every input is binned, even those with a method of their own.")
+    elif columns or method != "none":
+        specs = [{"type": "transform", "method": method, "columns": columns}]
     else:
-        specs = [{"type": "transform", "method": method, "columns": columns}] * bool(columns or method != "none")
+        specs = []
     if tool.choice("DefaultClassMethod", {"GROUP": True, "NONE": False, "DUMMY": False}):
         specs.append({"type": "pool", "share": tool.number("GroupCutoff")})
         tool.remarks.append("the cutoff for rare levels is read as a share, and not as a percentage. Check it.")
@@ -209,7 +212,8 @@ def _model(method: str, more: Callable[[Tool], Spec] = lambda tool: {}, **number
         options = {name: _seed(tool, key) if name == "seed" else tool.number(key) for name, key in numbers.items()}
         use = tool.variables("USE", {"N": "reject", "Y": "input"} | UNCHANGED)
         roles = {role: [name for name in use if use[name] == role] for role in use.values()}
-        return [{"type": "roles"} | roles] * bool(roles) + [{"type": "model", "method": method} | options | more(tool)]
+        model = {"type": "model", "method": method} | options | more(tool)
+        return [{"type": "roles"} | roles, model] if roles else [model]
 
     return counterpart
 

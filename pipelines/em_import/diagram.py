@@ -38,9 +38,11 @@ class Tool:
         self.remarks: list[str] = []
 
     def peek(self, key: str) -> str:
+        """A setting's value, without counting it as carried over."""
         return self.settings.get(key.casefold(), ("", ""))[1]
 
     def text(self, key: str) -> str:
+        """A setting's value, which then counts as carried over."""
         return self.settings.pop(key.casefold(), ("", ""))[1]
 
     def number(self, key: str, per: float = 1) -> float | None:
@@ -75,10 +77,13 @@ class Tool:
             filled = file.find("Data/*") is not None or file.findtext("Data", "").strip()
             if filled and not PASSIVE_FILES.fullmatch(file.tag):
                 found.append(f"its {file.tag} table or code")
-        return found + ["its settings by variable"] * (self.properties.find("VariableProperties/*") is not None)
+        if self.properties.find("VariableProperties/*") is not None:
+            found.append("its settings by variable")
+        return found
 
 
 def as_number(text: str) -> float | None:
+    """The number that a setting spells, if it spells one."""
     try:
         number = float(text)
     except ValueError:

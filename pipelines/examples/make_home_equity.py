@@ -10,6 +10,7 @@ GAPS = {"MORTDUE": 0.08, "REASON": 0.04, "JOB": 0.05, "YOJ": 0.09, "DEROG": 0.1,
 
 
 def simulate(rows: int = 4000, seed: int = 2027) -> pd.DataFrame:
+    """The simulated loans."""
     rng = np.random.default_rng(seed)
     wealth, strain, age = rng.normal(size=(3, rows))
     value = np.exp(11.4 + 0.48 * wealth)

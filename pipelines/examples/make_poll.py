@@ -23,6 +23,7 @@ def population(rows: int = 200_000, seed: int = 2027) -> pd.DataFrame:
 
 
 def simulate(answers: int = 1500, seed: int = 7) -> pd.DataFrame:
+    """The simulated poll."""
     people = population()
     keenness = (1 + 1.5 * (people["last_vote"] == "Oak")) * (1 + 0.5 * people["age"].cat.codes)
     return people.sample(answers, weights=keenness, random_state=seed)

@@ -37,6 +37,7 @@ def unrepeatable() -> str:
 
 
 def file_digest(path: str | Path) -> str:
+    """A file's SHA-256."""
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -65,6 +66,7 @@ class Cache:
         self.limit, self._unswept = int(size) * 2**20, 0
 
     def get(self, key: str) -> Any:
+        """The value kept under a key, or None."""
         if not self.enabled:
             return None
         path = self._path(key)
@@ -77,6 +79,7 @@ class Cache:
         return value
 
     def put(self, key: str, value: Any) -> None:
+        """Keep a value, and make room now and then."""
         if not self.enabled:
             return
         path = self._path(key)
@@ -95,8 +98,10 @@ class Cache:
 
     def sweep(self, limit: int | None = None) -> int:
         """Drop the entries that were used longest ago until the rest fit. Gives the bytes freed."""
+        if not self.enabled:
+            return 0
         entries, freed, self._unswept = [], 0, 0
-        for path in self.folder.glob("?" * 64 + ".entry") if self.enabled else ():
+        for path in self.folder.glob("?" * 64 + ".entry"):
             with suppress(OSError):
                 entries.append((path.stat().st_mtime_ns, path.stat().st_size, path))
         excess = sum(size for _, size, _ in entries) - (self.limit if limit is None else limit)

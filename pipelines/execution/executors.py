@@ -20,7 +20,8 @@ class Executor(Protocol):
     width: int  # how many calls can run at once
     local: bool
 
-    def submit(self, work: Callable[..., Any], *arguments: Any) -> Future[Any]: ...
+    def submit(self, work: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        """Start a call."""
 
     def share(self, value: Any) -> Any:
         """What to pass in place of a large value that several calls need."""
@@ -35,9 +36,11 @@ class Threads:
         self.pool, self.width = pool, width
 
     def submit(self, work: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        """Start a call in a thread."""
         return self.pool.submit(work, *(each.result() if isinstance(each, Future) else each for each in arguments))
 
     def share(self, value: Any) -> Any:
+        """The value itself."""
         return value
 
 
@@ -50,9 +53,11 @@ class Cluster:
         self.client, self.width = client, 2 * max(sum(client.nthreads().values()), 1)
 
     def submit(self, work: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        """Start a call on a worker."""
         return self.client.submit(_on_worker, work, *arguments, pure=False)
 
     def share(self, value: Any) -> Any:
+        """A future of the value, which is sent once."""
         # As a task and not by `scatter`, so that the scheduler can send it again when a worker is lost.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             return self.submit(pickle.loads, pickle.dumps(value, protocol=5))
@@ -64,6 +69,7 @@ def _on_worker(work: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def cores() -> int:
+    """The cores that this process may use."""
     import pyarrow
 
     return pyarrow.cpu_count()  # unlike os.cpu_count, it heeds the cores that this process is allowed
@@ -71,6 +77,7 @@ def cores() -> int:
 
 @contextmanager
 def executor(jobs: int | None = None, scheduler: str | None = None) -> Iterator[Executor]:
+    """So many threads, or the cluster at a scheduler's address."""
     # One BLAS thread per call keeps results the same for any number of jobs.
     with threadpool_limits(1, "blas"):
         if scheduler:

@@ -33,6 +33,8 @@ class StepOutput:
 
 @dataclass(frozen=True, eq=False)
 class RunOutput:
+    """A whole run."""
+
     name: str
     language: str
     steps: list[StepOutput]  # parents before children

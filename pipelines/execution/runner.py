@@ -38,6 +38,8 @@ def run_in_memory(flow: str | Path | Mapping[str, Any], jobs: int | None = None)
 
 
 class Runner:
+    """One run of a plan."""
+
     def __init__(
         self,
         plan: Plan,
@@ -53,6 +55,7 @@ class Runner:
         self.saved: dict[str, SavedModel] = {}
 
     def output(self, jobs: int | None = None, scheduler: str | None = None) -> RunOutput:
+        """Read and partition, tune, fit, assess and score."""
         plan, tasks, results = self.plan, self.tasks, self.scheduler.results
         if (most := tasks.fits()) > MOST_FITS:
             raise Fault(

@@ -19,6 +19,8 @@ Progress = Callable[[str, float], None]  # what is being done, and the share tha
 
 
 class Scheduler:
+    """Runs tasks on an executor, and keeps their results."""
+
     def __init__(self, flow: Flow, cache: Cache, progress: Progress) -> None:
         self.flow, self.cache, self.progress = flow, cache, progress
         self.results: dict[Task, TaskResult] = {}  # with a table only where that was to be kept

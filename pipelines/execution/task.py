@@ -48,6 +48,7 @@ class TaskResult:
 
 
 def execute(action: Callable[..., Any], node: Node, context: Context, *inputs: Any) -> TaskResult:
+    """Carry out an action, wherever it is called."""
     start = time.perf_counter()
     value = action(node, context, *(each.value if isinstance(each, TaskResult) else each for each in inputs))
     counts = _counts(value) if isinstance(value, Table) else None

@@ -40,6 +40,7 @@ class FoldLayout:
 
     @classmethod
     def of(cls, table: Table) -> Self:
+        """The layout that the partition chose."""
         return cls(tuple(inner_folds(table)), table.refit, table.resampled, table.target)
 
 

@@ -42,18 +42,22 @@ Node: TypeAlias = Any  # sqlglot's base class differs from version to version
 
 
 class FormulaTranslator:
+    """Translates formulas over the columns in a scope."""
+
     def __init__(self, program: Program, scope: Mapping[str, Term]) -> None:
         self.program, self.scope = program, scope
         blank = {name: repeated(None, storage_of(term), 1) for name, term in scope.items()}
         self.blank = pd.DataFrame(blank, [0])
 
     def translated(self, text: str) -> Term:
+        """A whole formula's term."""
         try:
             return self.term(sqlglot.parse_one(text, read="duckdb"))
         except sqlglot.errors.SqlglotError as error:
             raise Fault(f"cannot export the formula `{text}`. Write it in plainer SQL.") from error
 
     def term(self, node: Node) -> Term:
+        """The term for one node of sqlglot's tree."""
         if node is None:
             return None
         node = node.unnest()
@@ -82,8 +86,10 @@ class FormulaTranslator:
             case exp.In() if node.expressions:
                 return "or" if truth else "and", *(self.test(node.this.eq(each), truth) for each in node.expressions)
             case _ if type(node) in COMPARISONS and self._alike(node.this, node.expression) in ("number", "text"):
-                operator, swapped = COMPARISONS[type(node)][not truth]
-                return operator, *[self.term(node.this), self.term(node.expression)][:: -1 if swapped else 1]
+                if_true, if_false = COMPARISONS[type(node)]
+                operator, swapped = if_true if truth else if_false
+                left, right = self.term(node.this), self.term(node.expression)
+                return (operator, right, left) if swapped else (operator, left, right)
         value = self._left_to_database(node) if isinstance(node, exp.Predicate) else self.term(node)
         return "<>" if truth else "=", self.program.name(value), 0.0
 

@@ -35,6 +35,7 @@ SHORTEST_TEXT = 256  # bytes in a working variable; more if the model has a long
 
 
 def data_step(code: ScoreCode, table: list[str]) -> str:
+    """The step that scores a table, whose name is given in parts."""
     step, results = DataStep(), code.results
     for variable, term in code.program.behind(results.values()).items():
         step.assign(step.declared(f"_mf{variable.number}", term), term)
@@ -58,6 +59,8 @@ def data_step(code: ScoreCode, table: list[str]) -> str:
 
 
 class DataStep:
+    """The statements and variables of a step, as they are written."""
+
     def __init__(self) -> None:
         self.lines: list[str] = []
         self.variables: dict[str, bool] = {}  # with whether each holds text
@@ -65,10 +68,12 @@ class DataStep:
         self.longest, self.indent = SHORTEST_TEXT, 1
 
     def declared(self, name: str, term: Term) -> str:
+        """Declare a variable to hold a term, and give its name."""
         self.variables[name] = storage_of(term) == "text"
         return name
 
     def assign(self, name: str, term: Term, opening: str = "") -> None:
+        """Write the statements that set a variable. `opening` leads a plain assignment."""
         if not (isinstance(term, tuple) and term[0] == "case"):
             value = self.code(term) if term is not None else "''" if self.variables[name] else "."
             self._say(f"{opening}{name} = {value};")
@@ -76,7 +81,9 @@ class DataStep:
         _, branches, otherwise = term
         tests = [self.code(test) for test, _ in branches]
         for place, then in enumerate([*(then for _, then in branches), otherwise]):
-            opening = "else " * bool(place) + (f"if {tests[place]} then " if place < len(tests) else "")
+            opening = "else " if place else ""
+            if place < len(tests):
+                opening += f"if {tests[place]} then "
             if isinstance(then, tuple):  # it may need statements of its own
                 self._say(f"{opening}do;")
                 self.indent += 1

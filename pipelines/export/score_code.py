@@ -28,12 +28,15 @@ Scope = Mapping[str, Term]  # what each column's name stands for
 
 @dataclass(frozen=True)
 class ScoreCode:
+    """What score code must work out, in no particular language."""
+
     program: Program
     kept: list[str]  # source columns that are passed on untouched
     results: dict[str, Term]
 
 
 def score_code(model: SavedModel, keep: Sequence[str]) -> ScoreCode:
+    """The terms for every column that `score` writes."""
     program, headings, levels = Program(), ScoreColumns.of(model), model.target.levels
     raw = {name: _input(program, name, kind, model.reading.get("missing", [])) for name, kind in model.needs.items()}
     scores, margins = _predict(program, model.predictor, raw)

@@ -33,6 +33,7 @@ LONGEST_NAME, MOST_COLUMNS = 63, 1600  # PostgreSQL's limits
 
 
 def query(code: ScoreCode, dialect: str, table: list[str]) -> str:
+    """The query that scores a table, whose name is given in parts."""
     writer, results = Writer(dialect), code.results
     variables = code.program.behind(results.values())
     depths = sorted({0, *(variable.depth for variable in variables)})
@@ -72,13 +73,17 @@ def _select(lines: list[str], source: str) -> str:
 
 
 class Writer:
+    """Writes terms in one dialect."""
+
     def __init__(self, dialect: str) -> None:
         self.dialect = dialect
 
     def name(self, name: str) -> str:
+        """A quoted name."""
         return exp.to_identifier(name, quoted=True).sql(self.dialect)
 
     def sql(self, term: Term) -> str:
+        """A term's SQL."""
         match term:
             case None:
                 return "NULL"

@@ -33,6 +33,8 @@ LONGEST_SUM = 50  # parsers limit nesting, and a sum nests as deep as it is long
 
 @dataclass(frozen=True)
 class Variable:
+    """A named term."""
+
     number: int
     storage: Storage
     depth: int  # greater than that of every variable that it is made from
@@ -80,6 +82,7 @@ class Program:
         return total(list(arguments)) if operator == "add" else (operator, *arguments)
 
     def clip(self, term: Term, low: float, high: float) -> Term:
+        """A term held between two limits."""
         x = self.name(term)
         return case([(("<", x, low), low), (("<", high, x), high)], x)
 
@@ -104,6 +107,7 @@ class Program:
 
 
 def constant(value: Any) -> Term:
+    """A plain value as a term."""
     if value is None or isinstance(value, str):
         return value
     return None if math.isnan(value) else max(-HUGE, min(float(value), HUGE))
@@ -118,12 +122,14 @@ def case(branches: Iterable[tuple[Test, Term]], otherwise: Term = None) -> Term:
 
 
 def total(terms: list[Term]) -> Term:
+    """A sum, nested so that no part of it is too long."""
     if len(terms) > LONGEST_SUM:
         return total([total(terms[start : start + LONGEST_SUM]) for start in range(0, len(terms), LONGEST_SUM)])
     return ("add", *terms) if len(terms) > 1 else terms[0] if terms else 0.0
 
 
 def uses(term: Term) -> Iterator[Variable]:
+    """The variables in a term."""
     waiting = [term]
     while waiting:
         term = waiting.pop()
@@ -134,6 +140,7 @@ def uses(term: Term) -> Iterator[Variable]:
 
 
 def storage_of(term: Term) -> Storage:
+    """What sort of value a term gives."""
     match term:
         case Variable():
             return term.storage

@@ -21,6 +21,8 @@ NEEDS_FLAG = "this is code from outside minerflow. If you trust it, add --allow-
 
 
 class Settings(Options):
+    """What a flow states beside its nodes."""
+
     name: str = option("flow", "Names the results folder. Default: the file's name.", pattern=r"^[^./\\][^/\\]*$")
     seed: int = option(12345, "Seeds every node.", ge=0, lt=2**31 - 1)
     language: Literal["en", "ko"] = option("en", "The language of the report's own words.")
@@ -39,6 +41,7 @@ class NodeSpec:
 
     @property
     def is_custom(self) -> bool:
+        """Whether it is a user's own node."""
         return self.type not in TYPES
 
 
@@ -49,10 +52,12 @@ class FaultList(list[Fault]):
         self.flow = flow
 
     def add(self, node: str, message: object, option: str | None = None) -> None:
+        """Record a fault in a node."""
         self.append(Fault(self.flow.at(node, message, option)))
 
     @contextmanager
     def about(self, node: str, more: str = "") -> Iterator[None]:
+        """Record any fault that is raised inside as this node's, with `more` after it."""
         try:
             yield
         except Fault as fault:
@@ -60,6 +65,7 @@ class FaultList(list[Fault]):
                 self.add(node, f"{one} {more}".strip(), one.option)
 
     def stop_if_any(self) -> None:
+        """Raise them all, in the order of their lines."""
         if self:
             raise Faults(*sorted(self, key=_line))
 
@@ -70,6 +76,7 @@ def _line(fault: Fault) -> int:
 
 
 def settings_of(flow: Flow, faults: FaultList) -> Settings:
+    """The flow's settings, or the defaults where they are faulty."""
     try:
         return validated(Settings, {key: value for key, value in flow.content.items() if key != "nodes"})
     except Fault as fault:

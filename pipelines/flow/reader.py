@@ -20,6 +20,8 @@ Trail = tuple[str, ...]  # the keys that lead to a value
 
 @dataclass(frozen=True)
 class Flow:
+    """A flow's content, before any of it is checked."""
+
     content: dict[str, Any]  # from a file, every value is text: each node converts its own, so `Yes` and `010` survive
     folder: Path  # that its paths are relative to
     places: dict[Trail, str]

@@ -79,6 +79,7 @@ def _wrapped(text: str, first: str = "", rest: str = "") -> str:
 
 
 def schema() -> str:
+    """The JSON Schema of a flow."""
     kinds = {name: node_class(name) for name in TYPES}
     classes = {name: [kind, *kind.method_classes().values()] for name, kind in kinds.items()}
     _, document = models_json_schema([(each, "validation") for each in chain(*classes.values())])

@@ -29,6 +29,7 @@ class Faults(Fault):
 
 
 def each(fault: Fault) -> tuple[Fault, ...]:
+    """The single faults in one."""
     return fault.faults if isinstance(fault, Faults) else (fault,)
 
 
@@ -86,11 +87,13 @@ def given(node: Options, exclude: str = "") -> dict[str, Any]:
 
 
 def misplaced(kind: type[Node], key: str) -> Fault:
+    """The fault of an option that none of the chosen methods has."""
     methods = listed(kind.methods_with(key))
     return Fault(f"`{key}` applies only where `method` is one of: {methods}. Remove it, or change the method.", key)
 
 
 def shown(value: Any) -> str:
+    """A value as a flow would write it on one line."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=repr).replace('"', "")
 
 

@@ -56,8 +56,11 @@ def _maker(step: Step) -> Step:
 
 
 def _way(step: Step) -> tuple[Step, ...]:
+    """A model's branch. An ensemble has several, so its way starts at itself."""
     maker = _maker(step)
-    return step.branch[step.branch.index(maker) if maker.node.takes == "models" else 0 :]
+    if maker.node.takes == "models":
+        return step.branch[step.branch.index(maker) :]
+    return step.branch
 
 
 def _labels(steps: Sequence[Step]) -> list[str]:

@@ -16,6 +16,8 @@ from pipelines.planning.trials import trials
 
 @dataclass(frozen=True, eq=False)
 class Plan:
+    """A checked flow, and its steps."""
+
     flow: Flow
     settings: Settings
     specs: list[NodeSpec]
@@ -23,17 +25,21 @@ class Plan:
 
     @property
     def comparison(self) -> Step[Assess] | None:
+        """The `assess` step, if the flow has models."""
         return next(iter(steps_of(Assess, self.steps)), None)
 
     @property
     def models(self) -> tuple[Step, ...]:
+        """The steps whose models are compared."""
         return self.comparison.parents if self.comparison else ()
 
     @property
     def files(self) -> list[str]:
+        """Every file that the run reads."""
         return list(dict.fromkeys(path for step in self.steps for _, path in step.node.references("file")))
 
     def seed(self, step: Step) -> int:
+        """A step's own seed, or else the flow's."""
         return self.settings.seed if step.node.seed is None else step.node.seed
 
     def resolved(self) -> dict[str, Any]:
@@ -55,6 +61,7 @@ class Plan:
 
 
 def plan(flow: Flow, allow_code: bool = False) -> Plan:
+    """Check a flow, and make its steps. All its faults are raised together."""
     faults = FaultList(flow)
     settings = settings_of(flow, faults)
     specs = read_graph(flow, faults, allow_code)
@@ -90,7 +97,8 @@ def _check_columns(steps: list[Step], faults: FaultList) -> None:
         return list(names)
 
     for step in steps:
-        known = offered(step)
-        for option, name in step.node.references("column") if known else ():
+        if not (known := offered(step)):
+            continue
+        for option, name in step.node.references("column"):
             with faults.about(step.spec.id, step.caveat):
-                find(name, known or [], option=option)
+                find(name, known, option=option)

@@ -93,6 +93,7 @@ def steps_of(kind: type[Kind], steps: Iterable[Step]) -> list[Step[Kind]]:
 
 
 def named(stem: str, labels: list[str]) -> str:
+    """A name with its labels in brackets."""
     return f"{stem}[{', '.join(labels)}]" if labels else stem
 
 

@@ -31,6 +31,7 @@ def _target(target: Target, words: Translator) -> list[str]:
 
 
 def choice(leaderboard: Leaderboard, folds: int, words: Translator) -> str:
+    """How the champion was chosen."""
     if not leaderboard.assessment.chosen:
         return words("No validation figure could choose a champion, so the first model stands in.")
     facts = {

@@ -23,6 +23,8 @@ WHOLE = {"range": [-0.01, 1.01]}
 
 @dataclass(frozen=True)
 class Chart:
+    """A Plotly figure, and the words around it."""
+
     title: str
     note: str
     figure: dict[str, Any]  # `layout` and `data`; an overlay's `lines` name the series to draw for each model
@@ -30,6 +32,7 @@ class Chart:
 
 
 def text(value: object) -> str:
+    """A value as text that Plotly will not read as markup."""
     return escape(str(value), quote=False)
 
 
@@ -51,6 +54,7 @@ def _plain(values: Any, digits: int = 5) -> list[Any]:
 
 
 def levels_drawn(leaderboard: Leaderboard) -> list[str]:
+    """The target's levels that have curves."""
     return list(leaderboard.assessment.gains["level"].unique()[:LEVELS])
 
 
@@ -86,6 +90,8 @@ def _compact(columns: dict[str, np.ndarray]) -> dict[str, Any]:
 
 
 def overlays(target: Target, words: Translator) -> list[Chart]:
+    """The charts that show every model at once."""
+
     def overlay(title: str, note: str, lines: list[str], x: Any, y: Any, guide: str = "", **style: Any) -> Chart:
         pairs = [line.split() for line in lines]
         return Chart(title, note, {"lines": pairs, "guide": guide, "style": style, "layout": {"xaxis": x, "yaxis": y}})

@@ -20,6 +20,8 @@ DRAWN_ONLY = ("curves", "distributions")  # thousands of points that mean little
 
 @dataclass(frozen=True, eq=False)
 class ReportData:
+    """A run's output, and what the report works out from it."""
+
     output: RunOutput
     words: Translator
     leaks: Leaks | None
@@ -99,6 +101,7 @@ def _stacked(frames: list[tuple[str, pd.DataFrame]], key: str) -> pd.DataFrame:
 
 
 def report_data(output: RunOutput, jobs: int) -> ReportData:
+    """Count the leaks, rank the models and explain them."""
     words, table, assessment = Translator(output.language), output.table, output.assessment
     if table is None or assessment is None:
         return ReportData(output, words, None, None, None)

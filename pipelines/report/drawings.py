@@ -15,6 +15,7 @@ SPLITS, DEPTH = 8, 4  # of a tree, in its drawing
 
 
 def by_node(steps: list[StepOutput]) -> dict[str, list[StepOutput]]:
+    """The steps under their nodes' ids."""
     nodes = defaultdict(list)
     for step in steps:
         nodes[step.id].append(step)
@@ -22,6 +23,7 @@ def by_node(steps: list[StepOutput]) -> dict[str, list[StepOutput]]:
 
 
 def methods(steps: list[StepOutput]) -> list[str]:
+    """The distinct methods of these steps."""
     return list(dict.fromkeys(method for step in steps if (method := step.node.chosen_method)))
 
 
@@ -32,6 +34,7 @@ def caption(runs: list[StepOutput]) -> str:
 
 
 def flow(steps: list[StepOutput], champion: str | None, words: Translator) -> Drawing:
+    """The nodes in the order in which they acted."""
     named, nodes = {step.name: step for step in steps}, by_node(steps)
     depth: dict[str, int] = {}
     for step in steps:
@@ -66,9 +69,10 @@ def class_counts(step: StepOutput) -> dict[str, dict[str, int]]:
 
 
 def count_table(step: StepOutput) -> dict[str, list[Any]]:
+    """The rows leaving a step, as levels by partitions."""
     counts = class_counts(step)
     levels = list(dict.fromkeys(level for side in counts.values() for level in side))
-    table: dict[str, list[Any]] = {"level": levels} if levels[1:] else {}
+    table: dict[str, list[Any]] = {"level": levels} if len(levels) > 1 else {}
     return table | {side: [rows.get(level, 0) for level in levels] for side, rows in counts.items()}
 
 

@@ -26,12 +26,16 @@ Change = tuple[str, Any]  # a column, and the value or values that it is given; 
 
 @dataclass(frozen=True)
 class Importance:
+    """One model's permutation importance, measured on so many rows."""
+
     rows: int
     table: pd.DataFrame  # column, importance: how much worse the measure is with the column shuffled
 
 
 @dataclass(frozen=True)
 class Dependence:
+    """The champion's partial dependence on one column."""
+
     column: str
     labels: bool  # whether the values are unordered
     values: list[Any]
@@ -41,6 +45,8 @@ class Dependence:
 
 @dataclass(frozen=True)
 class Explanations:
+    """Every model's importance, and the champion's partial dependence."""
+
     measure: str
     partition: str
     importance: dict[str, Importance]
@@ -48,6 +54,7 @@ class Explanations:
     outputs: tuple[str, ...]  # what each of a model's scores is for
 
     def dependence_table(self) -> pd.DataFrame:
+        """The partial dependence as rows, for the workbook."""
         rows = []
         for each in self.dependence:
             gap = [] if each.missing is None else [("(missing)", each.missing)]
@@ -80,10 +87,12 @@ class ExplainedRows:
         return at_shares(self.classes[:count], self.table.weight[self.rows[:count]], self.shares)
 
     def values(self, name: str, rows: np.ndarray) -> np.ndarray:
+        """A source column in these rows; a text column's codes."""
         values = values_of(self.table.raw, name)
         return (values.codes if isinstance(values, pd.Categorical) else values)[self.table.origin[rows]]
 
     def shuffles(self, names: Sequence[str], count: int) -> list[Change]:
+        """For each column, the change that gives the first rows other rows' values."""
         return [(name, self.values(name, self.donors[:count])) for name in names]
 
     def scores(self, fitted: FittedModel, count: int, changes: Sequence[Change]) -> np.ndarray:
@@ -104,6 +113,7 @@ class ExplainedRows:
 
 
 def explain(candidates: list[Candidate], champion: str, table: Table, seed: int, jobs: int) -> Explanations:
+    """Explain every model, the champion on the most rows."""
     sample = ExplainedRows(table, seed)
 
     def work(candidate: Candidate) -> tuple[Importance, list[Dependence]]:
@@ -122,11 +132,12 @@ def explain(candidates: list[Candidate], champion: str, table: Table, seed: int,
         PARTITIONS[sample.side],
         {name: found for name, (found, _) in results.items()},
         [each for _, drawn in results.values() for each in drawn],
-        table.target.levels[table.target.kind == "binary" :] or (table.target.name,),
+        tuple(table.target.modelled_levels.values()) or (table.target.name,),
     )
 
 
 def importance(fitted: FittedModel, sample: ExplainedRows, wanted: int) -> Importance:
+    """How much each column's shuffling raises the model's loss."""
     names, count = list(fitted.needs), _affordable(fitted, sample, wanted)
 
     def shuffled(count: int) -> np.ndarray:

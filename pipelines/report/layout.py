@@ -20,6 +20,7 @@ def letters(text: str) -> float:
 
 
 def shortened(text: str, room: int) -> str:
+    """A text cut to so many average letters, with an ellipsis."""
     if letters(text) <= room:
         return text
     text = text[:room]
@@ -42,17 +43,21 @@ class Box:
 
     @property
     def size(self) -> tuple[int, int]:
+        """Width and height, in pixels."""
         if not self.title:
             return 0, 0
         widest = max([1.2 * letters(self.title), *map(letters, self.lines)])
         return max(round(LETTER * widest) + 2 * PADDING, self.least_width), LINE * (1 + len(self.lines)) + 14
 
     def middle(self, axis: int) -> float:
+        """Its centre along x (0) or y (1)."""
         return self.corner[axis] + self.size[axis] / 2
 
 
 @dataclass(frozen=True)
 class Drawing:
+    """Placed boxes, and the edges between them."""
+
     boxes: list[Box]
     edges: list[str]  # SVG paths
     width: int
@@ -104,7 +109,8 @@ def _path(route: list[Box], along: int) -> str:
     """Straight through each layer, so that it crosses no box, and curved between layers."""
 
     def point(box: Box, distance: float) -> str:
-        return "{:.0f},{:.0f}".format(*[box.middle(1 - along), distance][:: 1 if along else -1])
+        x, y = (box.middle(0), distance) if along == 1 else (distance, box.middle(1))
+        return f"{x:.0f},{y:.0f}"
 
     path = "M" + point(route[0], route[0].corner[along] + route[0].size[along])
     for earlier, later in pairwise(route):

@@ -25,6 +25,8 @@ NOT_STATISTICS = ("model", "partition", "champion", "tie", "overfit", "learner",
 
 @dataclass(frozen=True, eq=False)
 class RankedModel:
+    """One model as the page shows it."""
+
     index: int
     name: str
     label: str  # the learner and the remedy, where those are enough to tell it from the others
@@ -34,6 +36,8 @@ class RankedModel:
 
 
 class Leaderboard:
+    """The models, best first, and views of their comparison."""
+
     def __init__(self, assessment: Assessment, target: Target) -> None:
         self.assessment, self.target, self.select = assessment, target, assessment.select
         metrics: dict[str, dict[str, Any]] = {}
@@ -65,6 +69,7 @@ class Leaderboard:
         self.ties = [model for model in self.models if model.metrics[self.side]["tie"]]
 
     def is_loss(self, name: str) -> bool:
+        """Whether less of a metric is better."""
         return METRICS[name].better == "lower"
 
     def _first(self, names: tuple[str, ...]) -> list[str]:
@@ -72,6 +77,7 @@ class Leaderboard:
 
     @property
     def tiles(self) -> list[str]:
+        """The metrics that head the page."""
         return self._first(TILES[self.target.kind])[:6]
 
     @property
@@ -122,6 +128,7 @@ class Leaderboard:
         return [own, *others] if others else []
 
     def findings(self) -> list[dict[str, Any]]:
+        """Each remedied model's findings, best first."""
         return self._ranked(self.assessment.findings)
 
     def _ranked(self, frame: pd.DataFrame) -> list[dict[str, Any]]:
@@ -133,6 +140,7 @@ def _label(row: dict[str, Any]) -> str:
 
 
 def colour(index: int) -> str:
+    """The colour of the model at this rank."""
     if index < len(COLOURS):
         return COLOURS[index]
     channels = hls_to_rgb(index * 0.381966 % 1, (0.33, 0.45, 0.58)[index % 3], 0.6)  # hues a golden angle apart

@@ -14,6 +14,8 @@ from nodes.values import coded
 
 @dataclass(frozen=True)
 class Leaks:
+    """Counts of duplicates and groups, and of those that cross a split."""
+
     rows: int
     duplicates: int  # rows whose inputs equal an earlier row's
     groups: int
@@ -25,6 +27,7 @@ class Leaks:
 
 
 def leaks(table: Table, folds: Sequence[FittedModel] = ()) -> Leaks:
+    """Count them over the partition and every fold."""
     as_read = Table.of(table.raw, {name: column for name, column in table.columns.items() if name in table.raw})
     pattern, group = pd.factorize(patterns(as_read)[table.origin])[0], pd.factorize(table.group)[0]
     named = [coded(as_read[name])[0][table.origin] for name in as_read.with_role("id", "group")]

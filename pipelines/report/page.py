@@ -14,6 +14,8 @@ import jinja2
 import yaml
 from markupsafe import Markup, escape
 
+from nodes.explore.explore import Explore
+from nodes.sample.partition import Partition
 from pipelines.report import answer, charts, drawings, tables
 from pipelines.report.contents import ReportData
 from pipelines.report.leaderboard import PICKED
@@ -24,6 +26,7 @@ POLICY = "default-src 'none'; script-src {}; style-src 'unsafe-inline'; base-uri
 
 
 def page(contents: ReportData) -> bytes:
+    """The whole file."""
     figures: list[dict[str, Any]] = []
     body = _body(contents, figures)
     numbers: dict[str, Any] = {"charts": figures, "series": {}, "models": []}
@@ -35,7 +38,7 @@ def page(contents: ReportData) -> bytes:
             "picked": [model.index for model in leaderboard.models if model.picked],
         }
     data = json.dumps(numbers, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
-    scripts = [_plotly()] * bool(figures) + [_resource("report.js")]
+    scripts = [_plotly(), _resource("report.js")] if figures else [_resource("report.js")]
     # Only these exact scripts may run, so that no text from the data ever could.
     hashes = " ".join(f"'sha256-{b64encode(sha256(script).digest()).decode()}'" for script in scripts)
     text = body.replace("{policy}", POLICY.format(hashes), 1)  # the first is the template's: it precedes all data
@@ -86,6 +89,7 @@ def _body(contents: ReportData, figures: list[dict[str, Any]]) -> str:
         optimized=False,
     )
     environment.tests["absent"] = is_absent
+    environment.tests["node"] = lambda step, kind: isinstance(step.node, kind)
     environment.filters |= {
         "number": number,
         "signed": signed,
@@ -112,6 +116,8 @@ def _body(contents: ReportData, figures: list[dict[str, Any]]) -> str:
         "drawings": drawings,
         "by_model": tables.by_model,
         "Scale": tables.Scale,
+        "Explore": Explore,
+        "Partition": Partition,
         "zip": zip,
         "PICKED": PICKED,
     }

@@ -19,6 +19,8 @@ Columns: TypeAlias = Any  # a frame, or a dict of lists or arrays
 
 @dataclass(frozen=True)
 class TableView:
+    """A table's cells as text."""
+
     headings: list[str]
     kinds: list[str]  # of each column: "" for text, "n" for numbers, or "bar", whose cells are places on a track
     rows: list[tuple[str, ...]]
@@ -34,9 +36,11 @@ class Scale:
         self.largest = max(map(abs, known))
 
     def at(self, value: float) -> str:
+        """The CSS that places a point."""
         return f"left:{2 + 96 * (value - self.low) / self.span:.1f}%"
 
     def between(self, one: float, other: float) -> str:
+        """The CSS that places a bar."""
         return f"{self.at(min(one, other))};width:{96 * abs(other - one) / self.span:.1f}%"
 
 
@@ -49,6 +53,7 @@ def by_model(frame: pd.DataFrame, partition: str) -> dict[str, Columns]:
 
 
 def only(table: Columns, names: list[str]) -> Columns:
+    """Those of these columns that the table has."""
     return {name: table[name] for name in names if name in table}
 
 
@@ -75,7 +80,7 @@ def shown(table: Columns, words: Translator, first: int | None = None) -> TableV
             columns.append((words.term(name), "n", [number(value, scale.largest) for value in values]))
             columns.append(("", "bar", [scale.between(0, value) for value in known]))
         else:
-            columns.append((words.term(name), "n" * numeric, _cells(str(name), values, numeric, words)))
+            columns.append((words.term(name), "n" if numeric else "", _cells(str(name), values, numeric, words)))
     cut = ""
     if (length > ROWS and not first) or width > COLUMNS:
         cut = words(

@@ -23,6 +23,8 @@ NAMES = {name: metric.label for name, metric in METRICS.items()} | {
 
 
 class Translator:
+    """Gives the report's phrases in one language."""
+
     def __init__(self, language: str) -> None:
         self.language = language
         self.known: dict[str, str] = {}
@@ -44,10 +46,12 @@ class Translator:
 
 
 def is_number(value: object) -> bool:
+    """Whether a value is a number, which true and false are not."""
     return isinstance(value, int | float | np.number) and not isinstance(value, bool)
 
 
 def is_absent(value: Any) -> bool:
+    """Whether a value is None, NA or NaN."""
     return value is None or value is pd.NA or value != value
 
 
@@ -71,8 +75,10 @@ def number(value: Any, like: float = 0) -> str:
 
 
 def signed(value: Any, like: float) -> str:
+    """As `number`, with a plus before a positive one."""
     return ("+" if not is_absent(value) and value > 0 else "") + number(value, like)
 
 
 def percent(share: float) -> str:
+    """A share as a percentage."""
     return ABSENT if is_absent(share) else f"{share:.{2 if 0 < share < 0.01 else 1}%}"

@@ -15,6 +15,7 @@ ROWS, COLUMNS, TITLE = 1_048_575, 16_384, 31  # Excel's limits
 
 
 def write_workbook(sheets: Iterable[tuple[str, pd.DataFrame]], path: Path) -> None:
+    """Write each frame as a sheet, or as several if it is too long for one."""
     import xlsxwriter
 
     with xlsxwriter.Workbook(path, {"in_memory": True}) as book:

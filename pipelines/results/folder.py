@@ -43,6 +43,7 @@ def filling(folder: Path, inputs: Collection[str]) -> Iterator[Path]:
 
 
 def sizes(folder: Path) -> dict[str, int]:
+    """Each file under a folder, with its size in bytes."""
     files = sorted(path for path in folder.rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.stat().st_size for path in files}
 

@@ -20,34 +20,42 @@ class Results:
 
     @cached_property
     def record(self) -> dict[str, Any]:
+        """run.json."""
         return json.loads((self.folder / RECORD).read_bytes())
 
     @property
     def champion(self) -> str | None:
+        """The champion's name, or None for a flow with no model."""
         return self.record["champion"]
 
     @property
     def notices(self) -> list[str]:
+        """Every notice, once."""
         return list(dict.fromkeys(notice["text"] for notice in self.record["notices"]))
 
     @cached_property
     def comparison(self) -> "pd.DataFrame":
+        """The metrics of each model and partition."""
         return self.table("comparison.csv")
 
     @cached_property
     def verdicts(self) -> "pd.DataFrame":
+        """Each remedy against the same model without it."""
         return self.table("verdicts.csv")
 
     @cached_property
     def predictions(self) -> "pd.DataFrame":
+        """Each model's score for each real row."""
         return self.table("predictions.parquet")
 
     @cached_property
     def partition(self) -> "pd.DataFrame":
+        """Each source row's side."""
         return self.table("partition.csv")
 
     @cached_property
     def counts(self) -> "pd.DataFrame":
+        """The rows leaving each node."""
         return self.table("counts.csv")
 
     def table(self, name: str) -> "pd.DataFrame":

@@ -87,23 +87,22 @@ def _asked_for(output: RunOutput) -> dict[str, pd.DataFrame]:
         for name, frame in step.files.items():
             if not isinstance(step.node, Partition) or not any(map(frame.equals, asking.get(name, {}).values())):
                 asking.setdefault(name, {})[step.name] = frame
-    taken = set(OWN)
-    return {
-        _file_name(
-            Path(name).with_stem(f"{Path(name).stem} {step}".replace("/", "_")).name if frames[1:] else name, taken
-        ): frame
-        for name, by_step in asking.items()
-        if (frames := list(by_step))
-        for step, frame in by_step.items()
-    }
+    taken, files = set(OWN), {}
+    for name, by_step in asking.items():
+        for step_name, frame in by_step.items():
+            own = name if len(by_step) == 1 else f"{Path(name).stem} {step_name}{Path(name).suffix}"
+            files[_file_name(own, taken)] = frame
+    return files
 
 
 def _file_name(name: str, taken: set[str]) -> str:
     """A name that every file system allows, and that no other file has in any letter case."""
     stem, suffix = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", name).rsplit(".", 1)
     stem = stem.encode()[: 2 * LONGEST_NAME].decode(errors="ignore")[:LONGEST_NAME]
-    names = (f"{stem}{f' ({number})' * (number > 1)}.{suffix}" for number in range(1, len(taken) + 2))
-    name = next(name for name in names if name.casefold() not in taken)
+    name, number = f"{stem}.{suffix}", 1
+    while name.casefold() in taken:
+        number += 1
+        name = f"{stem} ({number}).{suffix}"
     taken.add(name.casefold())
     return name
 

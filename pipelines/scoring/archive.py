@@ -134,6 +134,8 @@ def _plain(value: Any, arrays: list[np.ndarray]) -> Any:
 
 
 def open_for_scoring(path: str | Path, allow_code: bool) -> SavedModel:
+    """Read a model, and refuse one that holds a user's own estimator unless that is allowed."""
+
     def admit(scorer: Scorer) -> None:
         if isinstance(scorer, SavedEstimator) and not allow_code:
             raise Fault(

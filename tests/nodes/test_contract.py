@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nodes.base import Fixed, Learning, Observing, Sampling
+from nodes.base import Fixed, Observing, Sampling, Trainable
 from nodes.context import Context
 from nodes.expression import assign
 from nodes.registry import TYPES, node_class
@@ -55,12 +55,13 @@ def table():
 @pytest.mark.parametrize("name", TYPES)
 def test_it_describes_itself_and_each_option(name):
     kind = node_class(name)
-    assert kind.__doc__
-    assert all(field.description for field in kind.model_fields.values())
+    for each in (kind, *kind.method_classes().values()):
+        assert each.__doc__
+        assert all(field.description for field in each.model_fields.values())
     assert {method for key in kind.model_fields for method in kind.declared(key)["methods"]} <= {*methods(name)}
 
 
-@every((Fixed, Learning, Observing))
+@every((Fixed, Trainable, Observing))
 def test_it_leaves_its_input_alone_and_repeats_under_a_seed(case, table):
     before = copy.deepcopy(table)
     assert_same(through(case, table), through(case, table))
@@ -68,7 +69,7 @@ def test_it_leaves_its_input_alone_and_repeats_under_a_seed(case, table):
     pd.testing.assert_frame_equal(table.raw, before.raw)
 
 
-@every(Learning)
+@every(Trainable)
 def test_validation_rows_cannot_change_what_it_learns(case, table):
     other = loans(90, seed=5).assign(ratio=lambda rows: rows.ratio * 40, job="astronaut")
     changed = table_of(pd.concat([loans(300)[:210], other]), validation=0.3)
@@ -83,7 +84,7 @@ def test_a_sampler_leaves_validation_rows_and_the_recipe_alone(case, table):
     assert after.recipe == table.recipe
 
 
-@every(Learning, exclude=Sampling)
+@every(Trainable, exclude=Sampling)
 @pytest.mark.parametrize("rows", [[7, 3, 250, 251, 3], []], ids=["some rows", "no rows"])
 def test_it_applies_to_any_rows_with_no_target(case, table, rows):
     node, rows = node_of(case), np.array(rows, int)
@@ -94,7 +95,7 @@ def test_it_applies_to_any_rows_with_no_target(case, table, rows):
     pd.testing.assert_frame_equal(node.apply(state, blind).frame, expected, check_categorical=False)
 
 
-@every((Fixed, Learning), exclude=Sampling)
+@every((Fixed, Trainable), exclude=Sampling)
 def test_what_it_does_to_columns_survives_as_plain_data(case, table):
     after = through(case, table)
     frame = table.raw.iloc[after.origin].drop(columns="bad").reset_index(drop=True)

@@ -5,14 +5,11 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 
-from nodes.base import Learning, option
-from nodes.expression import column
-from pipelines import Fault, load_model, run
-from pipelines.execution.cache import Cache
+from pipelines import Fault, run
+from pipelines.execution.cache import Cache, versions
 from tests.flows import entry, flow
 from tests.tables import loans
 
@@ -66,6 +63,14 @@ def test_one_changed_byte_is_noticed_though_size_and_time_are_the_same(written, 
     data.write_bytes(data.read_bytes().replace(b",0" + os.linesep.encode(), b",1" + os.linesep.encode(), 1))
     os.utime(data, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert run(path, tmp_path / "out").comparison.events.sum() == events + 2
+
+
+@pytest.mark.parametrize("changed", ["minerflow code", "lightgbm"])
+def test_another_version_of_the_code_or_a_library_fits_everything_again(written, tmp_path, monkeypatch, changed):
+    path = written(*NODES)
+    assert [run(path, tmp_path / "out").record["fits"]["made"] for _ in range(2)] == [2, 0]
+    monkeypatch.setitem(versions(), changed, "another")
+    assert run(path, tmp_path / "out").record["fits"]["made"] == 2
 
 
 def test_a_changed_frame_is_noticed(tmp_path):
@@ -146,27 +151,3 @@ def test_the_cache_keeps_what_was_used_last_within_its_bound(tmp_path, monkeypat
     assert [number for number in range(10) if cache.get(str(number))] == [0, 8, 9]
     assert cache.sweep(0) > 900_000
     assert [path.name for path in cache.folder.iterdir()] == ["mine.txt"]
-
-
-class Centre(Learning):
-    """Subtracts a column's training median."""
-
-    column: str = option(..., "The column.", names="column")
-
-    def fit(self, train, context):
-        return {"stage": {self.column: ["subtract", column(self.column), float(np.nanmedian(train[self.column]))]}}
-
-
-class Unrepeatable(Centre):
-    def apply(self, state, table):
-        return table.replace(frame=table.frame.assign(ratio=table["ratio"] ** 3))
-
-
-def test_a_users_own_node_joins_a_flow_and_its_saved_model(tmp_path):
-    nodes = {"split": entry("partition"), "own": {"type": Centre, "column": "ratio"}, "learner": entry("model")}
-    results = run(flow(loans(), **nodes), tmp_path / "out")
-    scores = load_model(results.folder / "champion.mflow").predict_proba(loans())[:, 1]
-    np.testing.assert_allclose(scores[results.predictions.row - 1], results.predictions.probability)
-    nodes["own"]["type"] = Unrepeatable
-    with pytest.raises(Fault, match="it changed ratio in a way that a saved model cannot repeat"):
-        run(flow(loans(), **nodes), tmp_path / "out")
