@@ -43,7 +43,6 @@ PEERS = {
     },
     Undersample: {
         "random": "RandomUnderSampler",
-        "near_miss": "NearMiss",
         "tomek": "TomekLinks",
         "enn": "EditedNearestNeighbours",
         "one_sided": "OneSidedSelection",
@@ -131,5 +130,5 @@ def grid() -> None:
 
 
 if __name__ == "__main__":
-    [job] = sys.argv[1:] or ["100000"]
+    [job] = sys.argv[1:] or ["50000"]
     main(int(job)) if job.isdigit() else {"heart": heart, "grid": grid}[job]()

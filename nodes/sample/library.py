@@ -83,6 +83,7 @@ def resample(kind: type, parameters: Mapping[str, Any], train: Table, scale: boo
             f"{kind.__name__} stopped: {str(error).rstrip('.')}. Change its `parameters`.", "parameters"
         ) from error
 
+    context.progress(1)  # the library tells nothing on its way
     source = getattr(sampler, "sample_indices_", None)
     if source is None or not np.array_equal(x[source], new_x):
         source = _matching(np.column_stack([x, y]), np.column_stack([new_x, new_y]))
@@ -132,7 +133,13 @@ def _synthetic(
 ) -> Synthetic:
     """New points of one class as rows. Each takes what cannot lie in between from the nearest row of its class."""
     own = np.flatnonzero(train.y == level)
-    found, _ = nearest(np.vstack([points[own], new]), len(own) + np.arange(len(new)), np.arange(len(own)), 1, context)
+    found, _ = nearest(
+        np.vstack([points[own], new]),
+        len(own) + np.arange(len(new)),
+        np.arange(len(own)),
+        1,
+        Context(threads=context.threads),
+    )
     like, values = own[found[:, 0]], {}
     for name in measured_inputs(train, space, own):
         centre, unit = space.numbers[name]

@@ -10,7 +10,6 @@ from nodes.context import Context
 from nodes.sample import cleaners, library
 from nodes.sample.balancing import SHARE, Balancing, Share, dropped, rarest, redrawn
 from nodes.stats.distance import DistanceSpace
-from nodes.stats.neighbours import nearest
 from nodes.table import Table
 
 REMEDIES = {
@@ -73,10 +72,10 @@ class Undersample(Balancing):
             return library.resample(kind, self.parameters, train, self.scale, context)
         if self.method == "random":
             return {"frequency": redrawn(train, asked, context.seed)}
+        if self.method == "near_miss":
+            return self._near_misses(train, asked, context)
         points, y, rare = DistanceSpace.for_search(train, self.scale, context).points(train), train.y, rarest(train)
         match self.method:
-            case "near_miss":
-                return {"frequency": self._near_misses(train, points, asked, context)}
             case "tomek":
                 mask = cleaners.tomek_links(points, y, context)
             case "one_sided":
@@ -94,13 +93,12 @@ class Undersample(Balancing):
             context.notice(f"There are too few training rows for {self.k} neighbours, so k was lowered to {most}.")
         return min(self.k, most)
 
-    def _near_misses(self, train: Table, points: np.ndarray, asked: np.ndarray, context: Context) -> np.ndarray:
-        """Frequencies that keep, of each class, the rows that are nearest on average to their k nearest rare rows."""
-        rare, frequency = train.y == rarest(train), train.frequency.copy()
-        k, distance = self._k(rare.sum(), context), np.zeros(len(train))
-        distance[~rare] = np.sqrt(nearest(points, np.flatnonzero(~rare), np.flatnonzero(rare), k, context)[1]).sum(1)
-        order = np.argsort(distance, kind="stable")
-        for level, count in enumerate(asked):
-            rows = order[train.y[order] == level]
-            frequency[rows] = np.diff(frequency[rows].cumsum().clip(max=count), prepend=0)
-        return frequency
+    def _near_misses(self, train: Table, asked: np.ndarray, context: Context) -> Resampling:
+        counts = {level: int(count) for level, count in zip(train.target.levels, asked, strict=True) if count}
+        parameters = {
+            "n_neighbors": self._k(int(np.sum(train.y == rarest(train))), context),
+            "sampling_strategy": counts,
+        }
+        return library.resample(
+            library.sampler_class("NearMiss", "undersample"), parameters, train, self.scale, context
+        )

@@ -2,7 +2,9 @@
 
 import json
 import os
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
@@ -71,6 +73,16 @@ def test_another_version_of_the_code_or_a_library_fits_everything_again(written,
     assert [run(path, tmp_path / "out").record["fits"]["made"] for _ in range(2)] == [2, 0]
     monkeypatch.setitem(versions(), changed, "another")
     assert run(path, tmp_path / "out").record["fits"]["made"] == 2
+
+
+def test_a_database_is_read_again_at_every_run(tmp_path):
+    source = {"url": f"sqlite:///{tmp_path / 'loans.db'}", "query": "select * from loans"}
+    drawn, rows = flow(None, source, split=entry("partition"), learner=entry("model")), []
+    for count in (300, 400):
+        with closing(sqlite3.connect(tmp_path / "loans.db")) as connection:
+            loans(count).to_sql("loans", connection, index=False, if_exists="replace")
+        rows.append(len(run(drawn, tmp_path / "out").predictions))
+    assert rows == [300, 400]
 
 
 def test_a_changed_frame_is_noticed(tmp_path):

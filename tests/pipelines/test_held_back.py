@@ -6,8 +6,10 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from nodes.base import Learning
+from nodes.model.model import Model
 from nodes.registry import node_class
 from nodes.sample import held_back
+from nodes.score.saved import saved_models
 from nodes.table import Part
 from tests.flows import entry, metrics, outcome, sided, step
 from tests.tables import loans
@@ -110,3 +112,38 @@ def test_a_models_costs_weight_each_class_by_the_cost_of_getting_it_wrong(missed
         costs=entry("model", costs={"false_negative": missed, "false_positive": alarm}),
     )
     assert metrics(found).cutoff.item() == pytest.approx(alarm / (alarm + missed), abs=0.04)
+
+
+def test_a_time_split_keeps_groups_whole_among_the_held_back_rows():
+    frame = loans(900).assign(day=np.arange(900), home=np.arange(900) // 540 * 1000 + np.arange(900) % 180)
+    split = entry("partition", "time", column="day", train=0.6, validation=0.4)
+    table = outcome(frame, {"group": "home"}, split=split, m=entry("model")).table
+    assert pd.Series(table.inner).groupby(frame.home).nunique().max() == 1
+
+
+def test_a_stack_is_fitted_on_scores_that_its_members_did_not_learn_from():
+    noise = loans(900).assign(bad=np.random.default_rng(0).random(900) < 0.2)
+    members = entry("model", trees=20, vary={"method": ["forest", "regression"]})
+    stack = outcome(noise, split=entry("partition"), m=members, both=entry("ensemble", "stack")).candidates[-1].fitted
+    assert stack.scores[stack.partition != Part.TRAIN].std() < 0.05
+
+
+def test_each_fold_of_a_cross_validation_is_tuned_by_itself(monkeypatch):
+    def deep_only_for_the_final_fit(self, table, select, *folds):
+        return self.depth if (table.part == Part.VALIDATION).any() else -self.depth
+
+    monkeypatch.setattr(Model, "trial_loss", deep_only_for_the_final_fit)
+    tuned = entry("model", "tree", prune=False, tune={"over": {"depth": [1, 4]}})
+    [candidate] = outcome(loans(600), split=entry("partition", folds=3), m=tuned).candidates
+    assert len(set(candidate.fitted.scores)) > 4
+    assert [len(set(fold.scores)) for fold in candidate.folds] == [2, 2, 2]
+
+
+def test_a_saved_model_holds_nothing_of_validation_rows_inputs():
+    frame = sided(loans())
+    frame.loc[frame.side != "train", "job"] = "astronaut"
+    frame.loc[frame.side != "train", "ratio"] += 200
+    found = outcome(frame, split=BY_COLUMN, m=entry("model"))
+    profiles = saved_models(found.candidates, found.table)["m"].profiles
+    assert "astronaut" not in profiles["job"].levels
+    assert max(profiles["ratio"].edges) < 99

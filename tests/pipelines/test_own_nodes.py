@@ -60,7 +60,7 @@ def test_a_table_may_have_any_title(tmp_path):
     page, book = (results.folder / "report.html").read_text("utf-8"), results.folder / "results.xlsx"
     for title in ("Picture", "Tree", "Counts", "Coefficients"):
         assert f"my {title}" in page
-        assert f"my {title}" in set(pd.read_excel(book, title, engine="calamine")["mine"])
+        assert f"my {title}" in set(pd.read_excel(book, title, engine="openpyxl")["mine"])
 
 
 class Triple(Sampling):
