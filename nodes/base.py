@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from typing import Any, ClassVar, Generic, Literal, TypeAlias, TypedDict, TypeVar
+from dataclasses import replace
+from typing import Any, ClassVar, Generic, Literal, NotRequired, TypeAlias, TypedDict, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
@@ -170,13 +171,19 @@ class Learning(Trainable[Derivation]):
     def apply(self, state: Derivation, table: Table) -> Table:
         """The table with the learned columns."""
         _check_keys(state, Derivation)
-        return table.derive(state.get("stage", {}), state.get("levels"), state.get("reject", ()))
+        stage, reject = state.get("stage", {}), state.get("reject", ())
+        table = table.derive(stage, state.get("levels"), reject)
+        if not self.supervised:
+            return table
+        learned = {name: replace(table.columns[name], supervised=True) for name in stage}
+        return table.replace(columns={**table.columns, **learned}, selected=table.selected or bool(reject))
 
 
 class Synthetic(TypedDict):
     """New training rows. Each takes its target, its weight and the columns that `values` lacks from its `like` row."""
 
     like: np.ndarray  # positions among the rows that `fit` was given
+    other: NotRequired[np.ndarray]  # likewise, the other parent of each, where that is known
     values: dict[str, Values]
 
 
@@ -226,6 +233,9 @@ class Sampling(Trainable[Resampling]):
         old = len(table)
         grown = table.take(np.concatenate([np.arange(old), seen[state["synthetic"]["like"]]]))
         grown.origin[old:], grown.frequency[old:], grown.part[old:] = -1, 1, Part.TRAIN
+        source_row = np.where(table.real, table.row, table.parents[:, 0])[seen]
+        grown.parents[old:, 0] = source_row[state["synthetic"]["like"]]
+        grown.parents[old:, 1] = source_row[state["synthetic"]["other"]] if "other" in state["synthetic"] else 0
         for name, values in state["synthetic"]["values"].items():
             grown.frame.iloc[old:, grown.frame.columns.get_loc(name)] = values
         return grown

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from nodes import faults
-from nodes.expression import Stage, assign
+from nodes.expression import Stage, assign, reads
 from nodes.values import Values, storage, values_of
 
 TargetKind = Literal["binary", "multiclass", "interval"]
+Duplicates = Literal["auto", "group", "independent"]
 Role = Literal["input", "target", "id", "group", "weight", "rejected"]
 Level = Literal["interval", "nominal", "ordinal", "binary"]
 
@@ -38,6 +39,8 @@ class Column:
     role: Role = "input"
     level: Level = "interval"
     compared: bool = False  # a source input: rows that are equal in all of these are copies of one record
+    declared: bool = False  # the flow states its role, which is otherwise a guess
+    supervised: bool = False  # its values were learned from the target, so a test of it against the target is not valid
 
 
 @dataclass(frozen=True)
@@ -74,12 +77,17 @@ class Table:
     part: np.ndarray
     group: np.ndarray  # shared by copies of one record; set by the partition
     inner: np.ndarray  # the inner fold in which the row is held back, or -1; set by the partition
+    common: np.ndarray  # its inputs are a pattern that many different records have; set by the partition
+    recent: np.ndarray  # it is among the latest training rows of a split by time; set by the partition
+    parents: np.ndarray  # rows by 2: the source rows that a synthetic row lies between; 0 where there is none
     declared_target: Target | None = None
     recipe: tuple[Stage, ...] = ()  # turns `raw` into `frame`
     partitioned: bool = False
     refit: bool = True  # models are fitted again on all training rows once the held-back ones have served
-    independent: bool = False  # rows with equal inputs are different records
-    find_copies: bool = True  # look for signs that the file was oversampled elsewhere
+    duplicates: Duplicates = "auto"  # as on the source
+    keys: tuple[str, ...] = ()  # the columns whose values keep rows on one side; set by the partition
+    segments: tuple[str, ...] = ()  # columns by whose values the figures are always given
+    selected: bool = False  # its inputs were chosen by their fit to the target
 
     @classmethod
     def of(cls, raw: pd.DataFrame, columns: Mapping[str, Column]) -> Self:
@@ -96,6 +104,9 @@ class Table:
             part=np.full(count, Part.TRAIN, np.int8),
             group=np.arange(count),
             inner=np.full(count, -1, np.int8),
+            common=np.zeros(count, bool),
+            recent=np.zeros(count, bool),
+            parents=np.zeros((count, 2), np.int32),
         )
 
     def __len__(self) -> int:
@@ -139,6 +150,11 @@ class Table:
     def resampled(self) -> bool:
         """Whether the training rows that a learner sees are other than the real ones, once each."""
         return bool(((self.frequency != 1) | ~self.real | (self.part == Part.FILTERED)).any())
+
+    @property
+    def learned_from_target(self) -> bool:
+        """Whether its inputs were made or chosen by their fit to the target, which flatters any model's fit to it."""
+        return self.selected or any(self.columns[name].supervised for name in self.inputs)
 
     @cached_property
     def training(self) -> Self:
@@ -184,7 +200,7 @@ class Table:
         """The rows at these positions, or where this mask is true."""
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         frame = pd.DataFrame({name: self[name].take(rows) for name in self.frame}, pd.RangeIndex(len(rows)), copy=False)
-        return self.replace(frame=frame, **{name: getattr(self, name).take(rows) for name in PER_ROW})
+        return self.replace(frame=frame, **{name: getattr(self, name).take(rows, axis=0) for name in PER_ROW})
 
     def derive(self, stage: Stage, levels: Mapping[str, Level] | None = None, reject: Iterable[str] = ()) -> Self:
         """Add or replace columns by expressions, which join the recipe, and reject others.
@@ -196,9 +212,11 @@ class Table:
             kind = storage(frame[name])
             if name not in columns or kind != storage(self[name]):
                 columns[name] = replace(columns.get(name, Column()), level="nominal" if kind == "text" else "interval")
+            if any(self.columns[read].supervised for read in reads(stage[name])):
+                columns[name] = replace(columns[name], supervised=True)
         columns |= {name: replace(columns[name], level=level) for name, level in (levels or {}).items()}
         columns |= {name: replace(columns[name], role="rejected") for name in reject}
         return self.replace(frame=frame, columns=columns, recipe=(*self.recipe, stage) if stage else self.recipe)
 
 
-PER_ROW = ("origin", "y", "weight", "frequency", "part", "group", "inner")
+PER_ROW = ("origin", "y", "weight", "frequency", "part", "group", "inner", "common", "recent", "parents")

@@ -9,7 +9,8 @@ import pandas as pd
 from nodes.context import Context
 from nodes.faults import Fault, listed, unknown
 from nodes.labels import label, meaning
-from nodes.stats.fingerprints import fingerprints
+from nodes.stats.patterns import patterns
+from nodes.stats.repeats import copied_classes
 from nodes.table import Column, Level, Table, Target
 from nodes.values import Values, coded, storage
 
@@ -17,6 +18,7 @@ Prior = float | Mapping[str, float] | None  # the event's share of the populatio
 
 NUMBERED_CLASSES = 20  # a target with more whole numbers than this is an amount
 MOST_CLASSES = 100
+MOST_OVERSAMPLED = 5  # nobody copies the rare class until it has more than this many times the rows of the other
 UNKNOWN = ["?", ".", "NA", "N/A", "#N/A", "NaN", "nan", "NULL"]  # beside two other levels, these are no third class
 
 
@@ -123,7 +125,7 @@ def _classes(table: Table, name: str, levels: list[str], event: str | None, cont
     if event is None and len(levels) > 2:
         context.notice(f'The target "{name}" has {len(levels)} classes. Set `event` to model one against the rest.')
         return Target(name, "multiclass", tuple(levels))
-    why = "" if event is not None else ", the level with fewer distinct records"
+    why = "" if event is not None else ", the rarer level"
     event = (
         _rarer(table, Target(name, "binary", tuple(levels))) if event is None else find_level(event, levels, "event")
     )
@@ -135,17 +137,13 @@ def _classes(table: Table, name: str, levels: list[str], event: str | None, cont
 
 
 def _rarer(table: Table, target: Target) -> str:
-    """Records are counted rather than rows, since a file oversampled elsewhere has as many events or more."""
-    y = encode(target, table[target.name])
-    compared = table.frame[table.compared]
-
-    def records(rows: np.ndarray) -> int:
-        return 0 if table.independent else len(pd.unique(fingerprints(compared.take(rows), compared.columns)))
-
-    few, many = sorted((np.flatnonzero(y == place) for place in (1, 0)), key=lambda rows: table.weight[rows].sum())
-    count = records(few)
-    # A part of the larger class is usually enough to show that it has more.
-    return target.levels[y[many[0] if records(many[: 2 * count]) < count and records(many) < count else few[0]]]
+    """The level with less weight. A level that was oversampled elsewhere counts as it was before."""
+    table = table.replace(declared_target=target, y=encode(target, table[target.name]))
+    weights = np.bincount(table.y, table.weight)
+    if weights.min() > weights.max() / MOST_OVERSAMPLED:
+        for level, copying in copied_classes(table, patterns(table)).items():
+            weights[level] /= copying.growth * copying.kept
+    return target.levels[0 if weights[0] < weights[1] else 1]
 
 
 def _shares(target: Target, prior: Prior) -> tuple[float, ...] | None:

@@ -58,7 +58,7 @@ class Assess(Node):
         stated = _stated(candidates, context)
         unit = stated.unit if stated else None
         select = self._select(kind, unit)
-        assessor = Assessor.of(candidates, table, self.segments, context)
+        assessor = Assessor.of(candidates, table, [*self.segments, *table.segments], context)
         evaluations: dict[str, dict[int, Evaluation]] = {}
         with ThreadPoolExecutor(context.threads) as pool:
             for candidate, by_partition in zip(
@@ -98,6 +98,8 @@ class Assess(Node):
                 for frame, more in evaluation.frames.items():
                     frames[frame] += [names | part_rows for part_rows in more]
         frames = {name: _frame(columns, frames[name]) for name, columns in FRAMES.items()}
+        if champion in validation:
+            _notice_segments(validation[champion], table.segments, select, context)
         return Assessment(champion, select, bool(ranked), unit, **frames)
 
     def _select(self, kind: str, unit: str | None) -> str:
@@ -184,6 +186,17 @@ def _warn(evaluations: dict[str, dict[int, Evaluation]], context: Context) -> No
             "add a decision node with `cutoff: prior`, `cutoff: f1` or your `costs:`.",
             urgent=True,
         )
+
+
+def _notice_segments(champion: Evaluation, columns: tuple[str, ...], select: str, context: Context) -> None:
+    """Give the champion's figure for the segments that the partition made, such as new and returning customers."""
+    for name in columns:
+        rows = [row for row in champion.frames["segments"] if row["column"] == name]
+        each = [
+            f"{row[select]:.3f} for {row['rows']:,} {row['segment']} rows" for row in rows if not np.isnan(row[select])
+        ]
+        if each:
+            context.notice(f"By {name}, the champion's validation {select} is {' and '.join(each)}.")
 
 
 def _bounds(evaluation: Evaluation, metrics: tuple[str | None, ...]) -> Rows:

@@ -1,6 +1,6 @@
 """All that is worked out for one model, on the rows that the models share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -18,6 +18,9 @@ from nodes.table import Part, Table
 from nodes.values import coded
 
 MOST_SEGMENTS = 50
+# Under cross-validation each row also trains the fits that score the others, so the errors are correlated, and the
+# final fit differs from the folds'. benchmarks/truth.py shows the coverage that this gives.
+FOLD_WIDENING = 1.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,8 @@ class Assessor:
         cases = {part: Cases.of(first.fitted.target, table.y, weight, rows) for part, rows in position.items()}
         unseen = [part for part in cases if part != Part.TRAIN]
         cases |= {part: cases[part].resampled(table.group[position[part]], context.seed) for part in unseen}
+        if first.folds:
+            cases[Part.VALIDATION] = replace(cases[Part.VALIDATION], widening=FOLD_WIDENING)
         coded_columns = [_segment_codes(name, table) for name in columns]
         segments = {
             part: [
@@ -62,7 +67,7 @@ class Assessor:
     def _evaluation(self, rows: ScoredRows, cutoff: float | None, matrix: AmountMatrix | None) -> Evaluation:
         cases, amounts, sides, decisions = self.cases[rows.partition], {}, {}, []
         if matrix:
-            raw = amount_columns(matrix.columns, self.table, rows.position)
+            raw = amount_columns(matrix.priced_by, self.table, rows.position)
             choice = matrix.choose(rows.scores, raw, rows.predicted)[0] if rows.choice is None else rows.choice
             amounts[str(matrix.unit)] = matrix.realised(choice, cases.label, raw)
             decisions.append(_decisions(matrix, choice, amounts[matrix.unit], cases.weight))

@@ -12,9 +12,12 @@ from nodes.base import Options, option
 from nodes.context import Context
 from nodes.expression import Expression, column, prune, reads
 from nodes.faults import Fault, find, listed
-from nodes.model.rule import AmountMatrix
-from nodes.table import Table, Target
-from nodes.values import storage
+from nodes.model.amount import expected_amount
+from nodes.model.rule import AmountMatrix, Estimate
+from nodes.table import Part, Table, Target
+from nodes.values import storage, values_of
+
+STRAY, FEWEST_EXPECTED = 0.02, 10  # a level lacks an amount if it has this share of another's, where so many were due
 
 
 class FromColumn(Options):
@@ -66,7 +69,24 @@ def matrix_of(
     """The matrix for these amounts. `train` are the training rows' positions in the table."""
     target, where = table.target, "costs" if unit == "cost" else "profit"
     named = {amount.column for each in stated.values() for amount in each if isinstance(amount, FromColumn)}
-    columns = {name: _filled(name, table, train, context, where) for name in sorted(named)}
+    columns, estimates = dict[str, tuple[Expression, float]](), []
+    for name in sorted(named):
+        source, values = _source(name, table, train, where)
+        levels = {
+            k for each in stated.values() for k, x in enumerate(each) if isinstance(x, FromColumn) and x.column == name
+        }
+        if (known := _levels_that_have(values[train], table.y[train], target)) is None:
+            columns[name] = _filled(name, source, values[train], values[table.real], context)
+            continue
+        if others := levels - known:
+            raise Fault(
+                f'"{name}" has no values where {target.name} is {listed(target.levels[k] for k in others)}, so it is '
+                "known only after the outcome. Give that level an amount that does not read it.",
+                where,
+            )
+        rows = train[np.isin(table.y[train], list(levels)) & ~np.isnan(values[train])]
+        estimates.append(_estimate(name, source, table, rows, values[rows], context))
+        columns[name] = column(estimates[-1].name), float(values[rows].mean())
 
     def worked(amount: Amount) -> tuple[Expression, float]:
         """An amount's expression, and its value for a typical row."""
@@ -86,11 +106,11 @@ def matrix_of(
         predicts = [int(index != usual) for index in range(len(stated))]
     elif set(stated) == set(target.levels):
         predicts = [target.levels.index(name) for name in stated]
-    return AmountMatrix(unit, list(stated), amounts, predicts)
+    return AmountMatrix(unit, list(stated), amounts, predicts, estimates)
 
 
-def _filled(name: str, table: Table, train: np.ndarray, context: Context, where: str) -> tuple[Expression, float]:
-    """A column as an expression over source columns that is never missing, and its training median."""
+def _source(name: str, table: Table, train: np.ndarray, where: str) -> tuple[Expression, np.ndarray]:
+    """An amount's column as an expression over source columns, and its values."""
     name, values = as_read(name, table, where)
     stages = [] if name in table.raw else prune(table.recipe, [name])[0]
     if len(stages) > 1:
@@ -100,13 +120,46 @@ def _filled(name: str, table: Table, train: np.ndarray, context: Context, where:
         raise Fault(f'"{name}" is the target or comes from it, so it is not known when deciding. Name another.', where)
     if storage(values) != "number":
         raise Fault(f'"{name}" does not hold numbers, so it cannot give an amount. Name a column of numbers.', where)
-    known = values[train][~np.isnan(values[train])]
-    if not len(known):
+    if np.isnan(values[train]).all():
         raise Fault(f'"{name}" is missing in every training row, so it cannot give an amount.', where)
-    median = float(np.median(known))
-    if gaps := np.isnan(values[table.real]).sum():
+    return source, values
+
+
+def _levels_that_have(values: np.ndarray, y: np.ndarray, target: Target) -> set[int] | None:
+    """The levels whose rows have the amount, if it is missing or 0 at the others. It is then known only afterwards."""
+    rows = np.bincount(y, minlength=len(target.levels))
+    filled = np.bincount(y, np.nan_to_num(values) != 0, len(rows)) / np.maximum(rows, 1)
+    blank = (filled <= STRAY * filled.max()) & (rows * filled.max() >= FEWEST_EXPECTED)
+    return set(np.flatnonzero(~blank).tolist()) if blank.any() else None
+
+
+def _filled(
+    name: str, source: Expression, train: np.ndarray, every: np.ndarray, context: Context
+) -> tuple[Expression, float]:
+    """An expression for the amount that is never missing, and its training median."""
+    median = float(np.nanmedian(train))
+    if gaps := np.isnan(every).sum():
         context.notice(f'"{name}" is missing in {gaps:,} rows. Their amounts use its training median, {median:,.6g}.')
     return ["fill", source, median], median
+
+
+def _estimate(
+    name: str, source: Expression, table: Table, rows: np.ndarray, amount: np.ndarray, context: Context
+) -> Estimate:
+    """A second model for the amount. It may not read what the amount is made from, if that too is known only later."""
+    train = table.partition == Part.TRAIN
+
+    def is_known_later(source_column: str) -> bool:
+        values = values_of(table.raw, source_column)[table.origin[train]]
+        return storage(values) == "number" and _levels_that_have(values, table.y[train], table.target) is not None
+
+    later = set(filter(is_known_later, reads(source))) or reads(source)
+    table = table.derive({}, reject=[each for each in table.inputs if later & prune(table.recipe, [each])[1]])
+    context.notice(
+        f'"{name}" is known only after the outcome. So decisions use its expected value, from a second model that '
+        f"learned from the {len(rows):,} training rows that have it, and the figures use its actual value."
+    )
+    return Estimate(f"expected {name}", source, expected_amount(table, rows, amount, context.seed, context))
 
 
 def break_even(matrix: AmountMatrix) -> float:

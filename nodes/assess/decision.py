@@ -10,7 +10,8 @@ from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapV
 from nodes.assess.costs import Amount, FromColumn, RowCosts, break_even, by_level, matrix_of
 from nodes.base import Node, Reference, option
 from nodes.context import Context
-from nodes.faults import Fault
+from nodes.expression import reads
+from nodes.faults import Fault, listed
 from nodes.model.fitted import FittedModel
 from nodes.model.rule import AmountMatrix
 from nodes.stats.cases import Cases, ratio
@@ -90,11 +91,12 @@ class Decision(Node):
         matrix, cutoff = self._matrix(fitted, table, train, context), fitted.decision.cutoff
         if self.cutoff is not None:
             cutoff = self._chosen_cutoff(fitted, table, train, context)
-        elif matrix and matrix.columns:
+        elif matrix and matrix.varies:
             cutoff = None
         elif matrix and fitted.target.kind == "binary":
             cutoff = break_even(matrix)
             context.show("Cutoff", [{"rule": matrix.unit, "cutoff": cutoff}])
+        _refuse_hindsight(matrix, fitted)
         rule = replace(fitted.decision, cutoff=cutoff, matrix=matrix or fitted.decision.matrix)
         needs = {name: storage(table.raw[name]) for name in rule.columns}
         return replace(fitted, decision=rule, needs=fitted.needs | needs)
@@ -136,6 +138,15 @@ class Decision(Node):
                 "cutoff",
             )
         return _learned(rule, wanted, Curve.of(fitted.held_back_scores, cases.y, cases.weight), context)
+
+
+def _refuse_hindsight(matrix: AmountMatrix | None, fitted: FittedModel) -> None:
+    for estimate in matrix.estimates if matrix else []:
+        if known_later := sorted(reads(estimate.actual) & fitted.needs.keys() - estimate.predictor.columns):
+            raise Fault(
+                f"{listed(known_later)} is known only after the outcome, and the model reads it as an input. Name it "
+                "under `reject` on the source; it can still give amounts."
+            )
 
 
 def _learned(rule: str, wanted: float, curve: Curve, context: Context) -> float:

@@ -54,7 +54,9 @@ def scoring_fits(candidate: Candidate) -> dict[int, list[tuple[FittedModel, np.n
 
 def amount_columns(names: list[str], table: Table, position: np.ndarray) -> pd.DataFrame:
     """These rows of the source columns that amounts read."""
-    return pd.DataFrame({name: values_of(table.raw, name)[table.origin[position]] for name in names})
+    return pd.DataFrame(
+        {name: values_of(table.raw, name)[table.origin[position]] for name in names}, pd.RangeIndex(len(position))
+    )
 
 
 def as_read(name: str, table: Table, option: str) -> tuple[str, Values]:

@@ -8,11 +8,11 @@ import pandas as pd
 from nodes.base import Observing
 from nodes.context import Context
 from nodes.explore.imbalance import diagnose
-from nodes.sample.groups import patterns
-from nodes.sample.leakage import notice_giveaways
+from nodes.sample.leakage import notice_leaks
 from nodes.stats.association import cells, chi_square, outcomes, split_gain
 from nodes.stats.distance import MOST_LEVELS
 from nodes.stats.draws import subsample
+from nodes.stats.patterns import patterns
 from nodes.table import Part, Table
 from nodes.values import Values, storage, values_of
 
@@ -23,8 +23,8 @@ NAMED = 5  # rows that a level must have before it is named, since a rarer one m
 class Explore(Observing):
     """Describes the real training rows, or all rows where no partition has acted, and passes the table on unchanged.
 
-    It shows each column's statistics as read and as they are now, each input's worth, duplicates, inputs that give the
-    target away, and whether imbalance is a problem.
+    It shows each column's statistics as read and as they are now, each input's worth, duplicates, inputs that leak the
+    target, and how rare and how distinct the rarest class is.
     """
 
     def observe(self, table: Table, context: Context) -> None:
@@ -41,7 +41,7 @@ class Explore(Observing):
         if not table.has_target:
             return
         _show_worth(table, context)
-        notice_giveaways(table, context)
+        notice_leaks(table, context)
         if table.target.kind != "interval":
             diagnose(table, np.flatnonzero(first), context)
 
@@ -119,7 +119,11 @@ def _show_worth(table: Table, context: Context) -> None:
         ordered = not table.is_category(name)
         gain = split_gain(cells(sample, name, 256 if ordered else MOST_LEVELS), outcome, ordered)
         row = {"input": name, "worth": gain}
-        if table.target.kind != "interval" and table.columns[name].level != "interval":
+        if (
+            table.target.kind != "interval"
+            and table.columns[name].level != "interval"
+            and not table.columns[name].supervised
+        ):
             row |= chi_square(cells(table, name, 10_000), table.y)
         rows.append(row)
     context.show("Variable worth", sorted(rows, key=lambda row: -row["worth"]))

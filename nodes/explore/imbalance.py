@@ -1,4 +1,4 @@
-"""Whether imbalance is a problem: a high ratio matters only where the rare class is also hard to find."""
+"""How rare the rarest class is, and how far it stands apart. Whether a remedy helps is for the comparison to say."""
 
 import numpy as np
 
@@ -9,31 +9,22 @@ from nodes.stats.draws import subsample
 from nodes.stats.neighbours import nearest
 from nodes.table import Table
 
-PROBLEM, SEVERE = 4, 9
-EASY = 0.8  # the recall at which the rare class stands apart
 SEARCHED, ASKED = 100_000, 2000
 VALUES = 2 * 10**7  # rows times axes, which searches fewer rows of a very wide table
 
 
 def diagnose(table: Table, distinct: np.ndarray, context: Context) -> None:
-    """Show the classes and the verdict. `distinct` leaves out repeated rows, which would find themselves."""
+    """Show the classes and the two figures. `distinct` leaves out repeated rows, which would find themselves."""
     counts, rare, levels = class_counts(table, table.real), rarest(table), table.target.levels
     context.show("Classes", {"level": levels, "rows": counts, "share": counts / counts.sum()})
     if np.count_nonzero(counts) < 2:
         context.notice(f'Every row is of class "{levels[rare]}", so there is nothing to tell apart.')
         return
     ratio = counts.max() / counts[rare]
-    band = "no problem" if ratio < PROBLEM else "problem" if ratio < SEVERE else "severe"
     recall = _recall(table.take(subsample(distinct, SEARCHED)), rare, context)
-    context.show("Imbalance", [{"rare class": levels[rare], "ratio": ratio, "band": band, "3-NN recall": recall}])
-    if ratio < PROBLEM:
-        verdict = "is not a problem here"
-    elif recall >= EASY:
-        verdict = "is unlikely to be a problem here, since the rare class stands apart"
-    else:
-        verdict = "is a problem here" if ratio < SEVERE else "is a severe problem here"
+    context.show("Imbalance", [{"rare class": levels[rare], "ratio": ratio, "3-NN recall": recall}])
     found = "" if np.isnan(recall) else f", and 3 nearest neighbours find {recall:.0%} of its rows"
-    context.notice(f'Imbalance {verdict}: class "{levels[rare]}" is outnumbered {ratio:,.2f} to 1{found}.')
+    context.notice(f'Class "{levels[rare]}" is outnumbered {ratio:,.2f} to 1{found}.')
 
 
 def _recall(table: Table, rare: int, context: Context) -> float:

@@ -14,7 +14,8 @@ class Save(Observing):
     """Writes the table as it stands here among the run's results, and passes it on.
 
     Each copy is a row, and rows that a sampler dropped are left out. `_row` is the source row, `_partition` the
-    side, and `_origin` one of real, copy and synthetic.
+    side, and `_origin` one of real, copy and synthetic. `_parent_1` and `_parent_2` are the source rows that a
+    synthetic row lies between, the nearer first.
     """
 
     file: str = option("table.csv", "A file name ending in .csv or .parquet.", pattern=r"^[^/\\:]+\.(csv|parquet)$")
@@ -29,4 +30,7 @@ class Save(Observing):
             _partition=pd.Categorical.from_codes(rows.partition, PARTITIONS) if table.partitioned else "all",
             _origin=pd.Categorical.from_codes(origin, ORIGINS),
         )
+        if not rows.real.all():
+            parents = pd.DataFrame(rows.parents, columns=["_parent_1", "_parent_2"], dtype="Int64")
+            frame = frame.join(parents.where(parents > 0))
         context.write(self.file, frame if np.ptp(rows.weight) == 0 else frame.assign(_weight=rows.weight))

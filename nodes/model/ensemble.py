@@ -11,17 +11,15 @@ from nodes.base import Node, option
 from nodes.context import Context
 from nodes.expression import Expression, clip, column
 from nodes.faults import Fault
-from nodes.model.calibration import calibrate
+from nodes.model.calibration import calibrate, population_shift
 from nodes.model.fitted import FittedModel
 from nodes.model.predictor import Predictor, member_column, member_frame
 from nodes.model.rule import DecisionRule, default_rule
 from nodes.model.scorers import Layers
-from nodes.sample.held_back import event_groups
 from nodes.stats.design import matrix, target_matrix
 from nodes.stats.linear import Problem, with_reference
 from nodes.stats.links import FLOOR, LINKS, Link
-from nodes.stats.priors import prior_shift
-from nodes.table import Part, Table
+from nodes.table import Table
 
 
 class Ensemble(Node):
@@ -59,13 +57,13 @@ class Ensemble(Node):
             predictor = _average(models)
         elif self.method == "vote":
             predictor = _vote(models)
-            slope, shift = calibrate(predictor.outputs(unseen), y, weight, event_groups(y, table.group[held_back]))
+            slope, shift = calibrate(predictor.outputs(unseen), y, weight)
             predictor = replace(predictor, slope=slope, shift=shift.tolist())
         else:
             predictor = _stack(members, unseen, y, weight, context)
         if self.needs_held_back:
-            train = first.partition == Part.TRAIN
-            shift = np.add(predictor.shift, prior_shift(first.target, table.y[train], first.weight[train]))
+            margins = predictor.slope * predictor.outputs(unseen) + predictor.shift
+            shift = predictor.shift + population_shift(table, first.weight, held_back, margins, context)
             predictor = replace(predictor, shift=shift.tolist())
         return replace(
             first,

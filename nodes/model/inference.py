@@ -5,10 +5,13 @@ import math
 import numpy as np
 import pandas as pd
 
+from nodes.model.calibration import LEAST_SLOPE
 from nodes.model.training import TrainingData
 from nodes.stats.design import Feature, unstandardised
 from nodes.stats.linear import Problem, Solution, squares
 from nodes.stats.newton import inverse
+
+NEARLY_ALL = 0.9  # a fit that is this much signal is left as maximum likelihood gives it, and as SAS does
 
 
 def gradient_covariance(data: TrainingData, problem: Problem, solution: Solution) -> np.ndarray:
@@ -55,3 +58,26 @@ def show_coefficients(
         rows["odds_ratio"] = np.exp(rows.estimate.clip(upper=700)).where(rows.index % len(labels) > 0)
         data.context.show("Fit", [{"minus_2_log_likelihood": 2 * loss, "aic": 2 * (loss + estimates.size)}])
     data.context.show("Coefficients", rows)
+
+
+def overfit_shrinkage(
+    data: TrainingData, problem: Problem, solution: Solution, free: np.ndarray, candidates: int
+) -> float:
+    """The share of a logistic fit that is not noise, by van Houwelingen's estimate; 1 if that is nearly all.
+
+    Each candidate term adds about 1 to the likelihood-ratio chi-square by chance. Under weights, the sandwich says
+    how much.
+    """
+    if data.link == "identity" or not free[1:].any():
+        return 1.0
+    outputs = len(solution.beta)
+    per_term = 1.0
+    if np.ptp(problem.weight):
+        chosen = np.ix_(*[np.tile(free, outputs)] * 2)
+        noise = gradient_covariance(data, problem, solution)[chosen]
+        per_term = np.trace(inverse(solution.hessian[chosen]) @ noise) / len(noise)
+    totals = np.bincount(data.train.y, data.weight)
+    totals = totals[totals > 0]
+    chi_square = 2 * (-totals @ np.log(totals / totals.sum()) - solution.loss)
+    share = 1 - per_term * candidates * outputs / max(chi_square, 1e-300)
+    return 1.0 if share >= NEARLY_ALL else max(float(share), LEAST_SLOPE)

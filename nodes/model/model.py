@@ -13,19 +13,21 @@ from nodes.base import Node, Options, option
 from nodes.context import Context
 from nodes.expression import prune, reads
 from nodes.faults import Fault, find
-from nodes.model.calibration import calibrate
+from nodes.model.calibration import Scale, calibrate, population_shift
 from nodes.model.fitted import FittedModel
 from nodes.model.predictor import Predictor
 from nodes.model.rule import DecisionRule, default_rule
 from nodes.model.training import LearnerFit, TrainingData
 from nodes.model.tuning import Tune
 from nodes.registry import LEARNERS
-from nodes.sample.held_back import event_groups
+from nodes.stats.draws import subsample
 from nodes.stats.links import LINKS, inverse_link
 from nodes.stats.losses import model_loss
-from nodes.stats.priors import class_shares, prior_shift
+from nodes.stats.priors import class_shares
 from nodes.table import Part, Table, Target, TargetKind
 from nodes.values import storage
+
+SCALE_ROWS = 3000
 
 
 class Costs(Options):
@@ -42,17 +44,19 @@ class FoldPrediction:
     origin: np.ndarray
     outputs: np.ndarray
     size: float | None  # as in `LearnerFit`
+    scale: Scale  # of its outputs on its own training rows
 
 
 class Model(Node):
     """Fits a learner on training rows and scores every row. It copes with gaps and text by itself.
 
-    After resampling, class weights, pruning or early stopping, its probabilities are calibrated on held-back records.
+    Where its probabilities would not be true as they are, they are calibrated on held-back records.
     """
 
     gives = "model"
     target_kinds: ClassVar[tuple[TargetKind, ...]] = ("binary", "multiclass", "interval")  # those that it can learn
     true_probabilities: ClassVar[bool] = True  # without resampling or class weights, its outputs need no correction
+    overfits: ClassVar[bool] = False  # its outputs are too bold for new rows, unless they are calibrated
 
     method: Literal[tuple(LEARNERS)] = option("regression", "The learner.")  # type: ignore[valid-type]
     class_weight: Literal["none", "balanced"] | dict[str, PositiveFloat] = option(
@@ -94,11 +98,18 @@ class Model(Node):
         """Whether its outputs are not true probabilities until they are calibrated."""
         return target.kind != "interval" and (resampled or not self.true_probabilities or self.remedy is not None)
 
+    def needs_calibration(self, learned_from_target: bool, target: Target) -> bool:
+        """Whether it is on the right scale, but may be too bold or too shy until it is calibrated."""
+        if target.kind == "interval":
+            return False
+        return self.overfits or learned_from_target or (self.stops_early and target.kind == "binary")
+
     def predict_fold(self, context: Context, table: Table) -> FoldPrediction:
         """Fit on a table with some groups held back, and score those."""
         held_back = table.take(table.part == Part.HELD_BACK)
         predictor, fit = self._learn(context, table, held_back, None)
-        return FoldPrediction(held_back.origin, predictor.outputs(held_back.frame), fit.size)
+        own = Scale.of(predictor.outputs(table.take(_scale_rows(table)).frame))
+        return FoldPrediction(held_back.origin, predictor.outputs(held_back.frame), fit.size, own)
 
     def run(self, context: Context, table: Table, *folds: FoldPrediction) -> FittedModel:
         """The final fit. Rows that its own table holds back take the place of the folds."""
@@ -108,9 +119,11 @@ class Model(Node):
         size = float(np.mean(sizes)) if sizes else None
         predictor, fit = self._learn(context, table, table.take(held_back) if len(held_back) else None, size)
         outputs = predictor.outputs(table.frame.iloc[real])
-        held_back, unseen = _pooled(table, folds) if folds else (held_back, outputs[held_back])
+        unseen = outputs[held_back]
+        if folds:
+            held_back, unseen = _pooled(table, folds, Scale.of(outputs[_scale_rows(table)]))
 
-        predictor, rule = self._calibrated(predictor, table, outputs, held_back, unseen, context)
+        predictor, rule = self._calibrated(predictor, fit, table, outputs, (held_back, unseen), context)
         recipe, needs = prune(table.recipe, set().union(*map(reads, fit.design)))
         predictor = replace(predictor, recipe=recipe)
         fit.describe(predictor)
@@ -129,12 +142,12 @@ class Model(Node):
 
     def trial_loss(self, table: Table, select: str, *folds: FoldPrediction) -> float:
         """A tuning trial's loss on the held-back rows, after calibration."""
-        places, outputs = _pooled(table, folds)
+        places, outputs = _pooled(table, folds, folds[0].scale)
         target, y, weight = table.target, table.y[places], table.weight[places]
         if target.kind == "binary" and select == "roc_auc":
             return 1 + model_loss(target, outputs, y, weight)
         if target.kind != "interval":
-            slope, shift = calibrate(outputs, y, weight, event_groups(y, table.group[places]))
+            slope, shift = calibrate(outputs, y, weight)
             outputs = inverse_link(slope * outputs + shift, LINKS[target.kind])
         return model_loss(target, outputs, y, weight, ranked=False)
 
@@ -160,24 +173,29 @@ class Model(Node):
     def _calibrated(
         self,
         predictor: Predictor,
+        fit: LearnerFit,
         table: Table,
         outputs: np.ndarray,
-        held_back: np.ndarray,
-        unseen: np.ndarray,
+        unseen: tuple[np.ndarray, np.ndarray],
         context: Context,
     ) -> tuple[Predictor, DecisionRule]:
-        """The predictor with true probabilities, and its rule. `unseen` are the outputs of the `held_back` rows."""
+        """The predictor with true probabilities, and its rule. `unseen` are the held-back rows, and their outputs."""
         target, train = table.target, np.flatnonzero(table.real & (table.partition == Part.TRAIN))
-        slope, shift = 1.0, np.array(predictor.shift)
-        corrected = self.needs_correction(table.resampled, target)
-        if corrected or (target.kind == "binary" and self.stops_early and len(held_back)):
-            rows, basis = (held_back, unseen) if len(held_back) else (train, outputs[train])
-            groups = event_groups(table.y[held_back], table.group[held_back])
-            slope, shift = calibrate(basis, table.y[rows], table.weight[rows], groups)
-            context.show("Correction", [{"slope": slope, "shift": shift[-1], "held_back_rows": len(held_back)}])
-        to_prior = np.zeros_like(shift) + prior_shift(target, table.y[train], table.weight[train])
-        predictor = replace(predictor, slope=slope, shift=(shift + to_prior).tolist())
-        return predictor, default_rule(predictor if corrected else replace(predictor, shift=to_prior.tolist()))
+        corrected, held_back = self.needs_correction(table.resampled, target), len(unseen[0])
+        rows, basis = unseen if held_back else (train, outputs[train])
+        if corrected or (held_back and self.needs_calibration(table.learned_from_target, target)):
+            slope, shift = calibrate(basis, table.y[rows], table.weight[rows], None if held_back else 1.0)
+            context.show("Correction", [{"slope": slope, "shift": shift[-1], "held_back_rows": held_back}])
+        elif fit.shrinkage < 1:
+            slope, shift = calibrate(outputs[train], table.y[train], table.weight[train], fit.shrinkage)
+            context.show("Correction", [{"slope": slope, "shift": shift[-1], "held_back_rows": 0}])
+        else:
+            slope, shift = 1.0, np.array(predictor.shift)
+        to_population = population_shift(table, table.weight, rows, slope * basis + shift, context)
+        calibrated = replace(predictor, slope=slope, shift=(shift + to_population).tolist())
+        if corrected:
+            return calibrated, default_rule(calibrated)
+        return calibrated, default_rule(replace(calibrated, shift=to_population.tolist()))
 
     def _class_weights(self, target: Target, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
         if target.kind == "interval":
@@ -206,8 +224,14 @@ def _learners() -> dict[str, type[Model]]:
     return {name: resolve_name(place) for name, place in LEARNERS.items()}
 
 
-def _pooled(table: Table, folds: Sequence[FoldPrediction]) -> tuple[np.ndarray, np.ndarray]:
-    """The positions of all held-back rows in the table, in order, and their outputs."""
-    origin = np.concatenate([each.origin for each in folds])
+def _scale_rows(table: Table) -> np.ndarray:
+    return subsample(np.flatnonzero(table.real & (table.part == Part.TRAIN)), SCALE_ROWS)
+
+
+def _pooled(table: Table, folds: Sequence[FoldPrediction], scale: Scale) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of all held-back rows in the table, in order, and their outputs on one scale."""
+    origin = np.concatenate([fold.origin for fold in folds])
     _, places, which = np.intersect1d(table.origin[table.real], origin, return_indices=True)
-    return places, np.concatenate([each.outputs for each in folds])[which]
+    if table.target.kind == "interval":
+        return places, np.concatenate([fold.outputs for fold in folds])[which]
+    return places, np.concatenate([fold.scale.converted(fold.outputs, scale) for fold in folds])[which]

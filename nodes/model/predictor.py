@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from nodes.expression import Expression, Stage, assign
+from nodes.expression import Expression, Stage, assign, prune, reads
 from nodes.model.scorers import Scorer
 from nodes.stats.design import CELLS_AT_ONCE, matrix
 from nodes.stats.links import Link, inverse_link, log_odds
@@ -53,6 +53,13 @@ class Predictor:
         for stage in self.recipe:
             frame = assign(frame, stage)
         return self.scores(self.outputs(frame))
+
+    @property
+    def columns(self) -> set[str]:
+        """The source columns that it reads."""
+        if self.members:
+            return set().union(*(member.columns for member in self.members))
+        return prune(self.recipe, set().union(*map(reads, self.design)))[1]
 
     def walk(self) -> "Iterator[Predictor]":
         """Itself, and every member at any depth."""

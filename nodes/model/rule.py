@@ -5,7 +5,7 @@ equals. With a cutoff, the cutoff predicts, and only the decisions that stand fo
 compete, and the prediction is what the winner stands for, or else that of `weights`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -13,6 +13,15 @@ import pandas as pd
 
 from nodes.expression import Expression, evaluate, reads
 from nodes.model.predictor import Predictor
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """An amount that is known only after the outcome, and the model that stands in for it when deciding."""
+
+    name: str  # by which the matrix's amounts read it
+    actual: Expression  # over source columns
+    predictor: Predictor
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,7 @@ class AmountMatrix:
     names: list[str]  # of the decisions
     amounts: list[list[Expression]]  # decisions by levels, over source columns. None is ever missing
     predicts: list[int] | None  # the level that each decision stands for, if they stand for levels
+    estimates: list[Estimate] = field(default_factory=list, compare=False)
 
     @property
     def sign(self) -> float:
@@ -31,13 +41,26 @@ class AmountMatrix:
 
     @property
     def columns(self) -> list[str]:
-        """The source columns that the amounts read."""
-        return sorted({name for each in self.amounts for amount in each for name in reads(amount)})
+        """The source columns that deciding reads."""
+        read = {name for each in self.amounts for amount in each for name in reads(amount)}
+        read -= {estimate.name for estimate in self.estimates}
+        return sorted(read.union(*(estimate.predictor.columns for estimate in self.estimates)))
+
+    @property
+    def priced_by(self) -> list[str]:
+        """The source columns that `realised` reads."""
+        return sorted(set(self.columns).union(*(reads(estimate.actual) for estimate in self.estimates)))
+
+    @property
+    def varies(self) -> bool:
+        """Whether the amounts differ from row to row."""
+        return any(reads(amount) for each in self.amounts for amount in each)
 
     def choose(
         self, scores: np.ndarray, raw: pd.DataFrame, predicted: np.ndarray | int | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each row's best decision and its expected amount; if `predicted` is given, among those that stand for it."""
+        raw = raw.assign(**{each.name: each.predictor.predict(raw) for each in self.estimates})
         chances = scores.T if scores.ndim > 1 else (1 - scores, scores)
         choice, best = np.zeros(len(scores), np.int32), np.full(len(scores), -np.inf)
         for index, amounts in enumerate(self.amounts):
@@ -50,7 +73,10 @@ class AmountMatrix:
         return choice, self.sign * best
 
     def realised(self, choice: np.ndarray, y: np.ndarray, raw: pd.DataFrame) -> np.ndarray:
-        """What each row's decision cost or earned, given its actual level."""
+        """What each row's decision cost or earned, given its actual level and, where known, its actual amounts."""
+        for estimate in self.estimates:
+            actual = evaluate(estimate.actual, raw)
+            raw = raw.assign(**{estimate.name: np.where(np.isnan(actual), estimate.predictor.predict(raw), actual)})
         amounts = [amount for each in self.amounts for amount in each]
         cell = choice * len(self.amounts[0]) + y
         values = np.array([0.0 if isinstance(amount, list) else amount for amount in amounts]).take(cell)

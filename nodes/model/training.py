@@ -117,4 +117,5 @@ class LearnerFit:
     odds: bool = False
     points: PointScale | None = None
     size: float | None = None  # what the held-back rows chose: rounds, passes or a penalty
+    shrinkage: float = 1  # what its outputs must be multiplied by to be true of new rows, if it can tell by itself
     describe: Callable[[Predictor], None] = lambda predictor: None  # shows tables, given the calibrated predictor

@@ -8,7 +8,7 @@ import pandas as pd
 from nodes.base import Derivation, Learning, option
 from nodes.context import Context
 from nodes.faults import Fault, listed
-from nodes.stats.binning import FINE, GROUPS, SMALLEST, Binner, Binning, need_binary
+from nodes.stats.binning import FINE, GROUPS, Binner, Binning, need_binary
 from nodes.table import Level, Table
 
 
@@ -23,7 +23,9 @@ class Bin(Learning):
     )
     bins: int = option(GROUPS, "The most groups for an input, besides its gaps.", ge=2, le=100)
     output: Literal["group", "woe"] = option("group", "The group's label, or its weight of evidence.")
-    smallest: float = option(SMALLEST, "The least share of rows in a group.", ("optimal",), ge=0, le=0.5)
+    smallest: float | None = option(
+        None, "The least share of rows in a group. By default, enough for 5 events.", ("optimal",), ge=0, le=0.5
+    )
     monotone: bool = option(False, "Make the target only rise, or only fall, along a number's groups.", ("optimal",))
     columns: list[str] | None = option(None, "The inputs to bin. By default, all that it can.", names="column")
 
@@ -58,11 +60,11 @@ class Bin(Learning):
 
     def _binning(self, binner: Binner, name: str) -> Binning:
         if self.method == "optimal":
-            fine = binner.fine(name, min(max(FINE, 2 * self.bins, round(1 / max(self.smallest, 0.01))), 100))
+            fine = binner.fine(name, min(max(FINE, 2 * self.bins, round(1 / max(self.smallest or 1, 0.01))), 100))
             return fine.merged(self.bins, self.smallest, self.monotone)
         if self.method == "width" and not binner.train.is_category(name):
             return binner.widths(name, self.bins)
-        return binner.fine(name, self.bins)
+        return binner.even_cells(name, self.bins)
 
 
 def _show(train: Table, binnings: list[Binning], context: Context) -> None:

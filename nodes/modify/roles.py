@@ -1,5 +1,6 @@
 """Changing what columns are for."""
 
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from nodes.base import option
 from nodes.context import Context
 from nodes.faults import Fault
 from nodes.modify.targeting import Targeting, before_partition
-from nodes.table import Column, Role, Table
+from nodes.table import Role, Table
 from nodes.values import storage
 
 ROLES: dict[str, Role] = {
@@ -79,4 +80,4 @@ class Roles(Targeting):
         elif old.role == "weight":
             table = table.replace(weight=np.ones(len(table)))
         compared = old.compared if table.partitioned else role == "input" and name in table.raw
-        return table.replace(columns={**table.columns, name: Column(role, old.level, compared)})
+        return table.replace(columns={**table.columns, name: replace(old, role=role, compared=compared, declared=True)})

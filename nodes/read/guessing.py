@@ -14,20 +14,34 @@ MOST_LEVELS = 1000
 FEW_LEVELS = 20
 NEARLY_ALL = 0.95
 
-OWNERS = "cust|customer|user|member|client|acct|account|loan|order|patient|policy|emp|employee|person|row|record|case"
-ID_NAME = re.compile(
-    rf"(^|.* )({OWNERS})?(id|uuid|guid)( \d+)?|id .*|.*(번호|아이디)|unnamed \d+|column 1|index|level 0"
+# One of these has many rows in a panel, so its number is an id however often it repeats.
+OWNERS = (
+    "cust|customer|user|member|client|acct|account|patient|emp|employee|person|subject|student|borrower|applicant|"
+    "subscriber|household|donor|respondent|participant|guest|visitor|card|고객|회원|환자|계좌|가입자|차주|사원|카드|가구"
 )
-# "order number" may be an id or a count, so these need values that hardly ever repeat.
-SERIAL_NAME = re.compile(r"(^|.* )(no|nr|num|number|key|code|row|obs|seq|seqn|rownames)|.*(순번|연번|코드)")
+RECORDS = "loan|order|policy|row|record|case|claim|contract|application|encounter|transaction"
+# One of these is shared by unrelated records, so its number is a category.
+PLACES = (
+    "area|region|zone|city|state|country|county|district|location|branch|store|shop|merchant|product|item|category|"
+    "type|class|channel|source|status|dept|department|campaign|plan|model|지역|지점|상품|가맹점|업종|우편|부서"
+)
+NUMBER = "id|no|nr|nbr|num|number|key|번호|아이디"
+OWNER_NAME = re.compile(rf"(^|.* )({OWNERS}) ?({NUMBER}|code|코드)( \d+)?|id ({OWNERS})")
+ID_NAME = re.compile(
+    rf"(^|.* )(id|uuid|guid|({RECORDS}) ?({NUMBER}))( \d+)?|id .*|.*(번호|아이디)|unnamed \d+|column 1|index|level 0"
+)
+CODE_NAME = re.compile(rf"(^|.* )(({PLACES}) ?({NUMBER})|code|cd|zip|zipcode|postcode)( \d+)?|.*코드")
+# "flight number" may be an id or a count, so these need values that hardly ever repeat.
+SERIAL_NAME = re.compile(r"(^|.* )(no|nr|nbr|num|number|key|code|row|obs|seq|seqn|rownames)|.*(순번|연번|코드)")
 
 
 @dataclass(frozen=True)
 class RoleGuess:
-    """A column's role, and the reason if it is not an input."""
+    """A column's role, and the reason for anything but a plain input."""
 
     role: Role = "input"
     reason: str = ""
+    level: Level | None = None  # where the name overrules what the values suggest
 
 
 def level_of(values: Values) -> Level:
@@ -39,20 +53,9 @@ def level_of(values: Values) -> Level:
     return "binary" if pd.Series(values).nunique() <= 2 else "interval"
 
 
-def named_as_id(name: str) -> bool:
-    """Whether a name is like `customer_id` or `고객번호`."""
-    return bool(ID_NAME.fullmatch(_words(name)))
-
-
 def guess_roles(frame: pd.DataFrame, names: Iterable[str]) -> dict[str, RoleGuess]:
     """A role for each of these columns."""
-    guesses = {name: _guess(name, values_of(frame, name)) for name in names}
-    # Rows are linked through every id. Two that repeat, such as customer and product, would chain all rows into one.
-    sizes = {name: frame[name].nunique() for name in guesses if guesses[name].role == "id"}
-    repeating = sorted(
-        (name for name in sizes if sizes[name] < NEARLY_ALL * frame[name].count()), key=sizes.__getitem__
-    )
-    return guesses | dict.fromkeys(repeating[:-1], RoleGuess("rejected", "an id of something that many rows share"))
+    return {name: _guess(name, values_of(frame, name)) for name in names}
 
 
 def _words(name: str) -> str:
@@ -71,23 +74,27 @@ def _guess(name: str, values: Values) -> RoleGuess:
     if storage(values) == "text":
         return _for_text(name, filled)
     if storage(values) == "number" and all((part == np.floor(part)).all() for part in (filled[:100], filled)):
-        return _for_whole_numbers(name, filled)
+        return _for_whole_numbers(name, filled, complete=gaps.mean() < 0.5)
     return RoleGuess()
 
 
 def _by_name(name: str, distinct: int, rows: int) -> RoleGuess | None:
-    unique = distinct >= NEARLY_ALL * rows and rows >= 5
-    if named_as_id(name) and (unique or distinct > max(FEW_LEVELS, rows / 20)):
+    words, unique = _words(name), distinct >= NEARLY_ALL * rows and rows >= 5
+    if OWNER_NAME.fullmatch(words) and (unique or distinct > FEW_LEVELS):
         return RoleGuess("id", "named as an id")
-    if unique and SERIAL_NAME.fullmatch(_words(name)):
+    if CODE_NAME.fullmatch(words) and not unique:
+        return None
+    if ID_NAME.fullmatch(words) and (unique or distinct > max(FEW_LEVELS, rows / 20)):
+        return RoleGuess("id", "named as an id")
+    if unique and SERIAL_NAME.fullmatch(words):
         return RoleGuess("id", "named as a serial number")
     return None
 
 
 def _for_text(name: str, filled: pd.Categorical) -> RoleGuess:
     distinct, rows = len(filled.categories), len(filled)
-    if guesses := _by_name(name, distinct, rows):
-        return guesses
+    if guess := _by_name(name, distinct, rows):
+        return guess
     if distinct <= min(MOST_LEVELS, max(FEW_LEVELS, rows / 2)):
         return RoleGuess()
     if np.mean([" " in level for level in filled.categories[:: 1 + distinct // 1000]]) > 0.5:
@@ -97,17 +104,16 @@ def _for_text(name: str, filled: pd.Categorical) -> RoleGuess:
     return RoleGuess("rejected", f"{distinct:,} levels")
 
 
-def _for_whole_numbers(name: str, filled: np.ndarray) -> RoleGuess:
+def _for_whole_numbers(name: str, filled: np.ndarray, complete: bool) -> RoleGuess:
     rows, low, span = len(filled), filled.min(), float(filled.max()) - float(filled.min()) + 1
     # Measurements that crowd a range would repeat by chance about rows² / 2 span times. Serial numbers never do.
-    crowded = span >= rows and (rows**2 / (2 * span) > 12 or (span == rows >= 5 and low in (0, 1)))
-    if not (crowded or named_as_id(name) or SERIAL_NAME.fullmatch(_words(name))):
+    crowded = complete and span >= rows and (rows**2 / (2 * span) > 12 or (span == rows >= 5 and low in (0, 1)))
+    as_code = any(form.fullmatch(_words(name)) for form in (OWNER_NAME, ID_NAME, CODE_NAME))
+    if not (crowded or as_code or SERIAL_NAME.fullmatch(_words(name))):
         return RoleGuess()
     distinct = len(pd.unique(filled))
     if crowded and distinct == rows:
         return RoleGuess("id", "row numbers")
-    if guesses := _by_name(name, distinct, rows):
-        return guesses
-    if named_as_id(name) and distinct > MOST_LEVELS:
-        return RoleGuess("rejected", "an id of something that many rows share")
-    return RoleGuess()
+    if guess := _by_name(name, distinct, rows):
+        return guess
+    return RoleGuess("input", "named as a code", "nominal") if as_code and distinct > 2 else RoleGuess()

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from nodes.read.options import ReadOptions
 from nodes.read.parsing import Kind
 from nodes.read.reading import OpenInput, open_input
 from nodes.read.thinning import EventSampler
-from nodes.table import Column, Level, Role, Table
+from nodes.table import Column, Duplicates, Level, Role, Table
 from nodes.target import with_target
 from nodes.values import Values, storage, values_of
 
@@ -64,10 +64,10 @@ class Source(ReadOptions, Fixed):
     reject: list[str] = option([], "Columns that are not inputs.", names="column")
     input: list[str] = option([], "Columns that are inputs, though they look like ids or free text.", names="column")
     levels: dict[str, Level] = option({}, "Column to `interval`, `nominal`, `ordinal` or `binary`.", names="column")
-    duplicates: Literal["auto", "group", "independent"] = option(
+    duplicates: Duplicates = option(
         "auto",
-        "Rows with equal inputs stay together, and `auto` also notices a file that was oversampled elsewhere. "
-        "`independent` takes them for different records.",
+        "`group` keeps rows with equal inputs together. `auto` does too, but for common patterns, and notices a file "
+        "that was resampled elsewhere. `independent` takes equal rows for different records.",
     )
     non_events: float | None = option(
         None, "For a table larger than memory: keep every event, and this share of the other rows.", gt=0, le=1
@@ -169,12 +169,13 @@ class Source(ReadOptions, Fixed):
     def _described(self, raw: pd.DataFrame, roles: dict[str, Role], guesses: dict[str, RoleGuess]) -> Table:
         levels, columns = self._levels(list(raw)), {}
         for name in raw:
-            role, level = roles.get(name) or guesses[name].role, levels.get(name) or level_of(values_of(raw, name))
+            guess = guesses.get(name, RoleGuess())
+            role, level = roles.get(name, guess.role), levels.get(name) or guess.level or level_of(values_of(raw, name))
             if levels.get(name) == "binary" and role != "target" and (count := raw[name].nunique()) > 2:
                 raise Fault(f'"{name}" has {count:,} values, so it cannot be binary. Make it nominal.', "levels")
-            columns[name] = Column(role, level, compared=role == "input")
+            columns[name] = Column(role, level, compared=role == "input", declared=name in roles)
         table = Table.of(raw, columns)
-        return table.replace(independent=self.duplicates == "independent", find_copies=self.duplicates == "auto")
+        return table.replace(duplicates=self.duplicates)
 
 
 def _gathered(chunks: Iterator[tuple[pa.Table, pd.Index]]) -> tuple[pa.Table, pd.Index]:
@@ -233,7 +234,9 @@ def _respelt(values: Values) -> str:
 
 def _describe(table: Table, guesses: dict[str, RoleGuess], labels: dict[str, str], context: Context) -> None:
     reasons = {name: each.reason for name, each in guesses.items() if each.reason}
-    if left_out := [f"{name} ({reason})" for name, reason in reasons.items() if name in table.raw]:
+    if left_out := [
+        f"{name} ({reason})" for name, reason in reasons.items() if name in table.raw and name not in table.inputs
+    ]:
         context.notice(f"Not used as inputs: {listed(left_out)}.")
     if alike := [f"{name} ({spellings})" for name in table.inputs if (spellings := _respelt(table[name]))]:
         context.notice(f"These levels look alike, and count as different: {listed(alike)}. `replace` can merge them.")

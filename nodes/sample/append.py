@@ -1,6 +1,7 @@
 """Stacking tables."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 from itertools import pairwise
 from typing import ClassVar
@@ -57,8 +58,7 @@ class Append(Fixed):
             frame=reduce(assign, recipe, table.frame),
             recipe=recipe,
             weight=np.concatenate([each.weight for each in tables]),
-            independent=first.independent,
-            find_copies=first.find_copies,
+            duplicates=first.duplicates,
         )
         return table if not first.has_target else _with_classes(table.replace(declared_target=first.target), context)
 
@@ -111,7 +111,7 @@ def _stacked(frames: Sequence[pd.DataFrame], columns: dict[str, Column]) -> pd.D
         else:
             stacked[name] = np.concatenate(parts)
         if columns[name].level == "interval" and "text" in kinds:
-            columns[name] = Column(columns[name].role, "nominal", columns[name].compared)
+            columns[name] = replace(columns[name], level="nominal")
     return pd.DataFrame(stacked, copy=False)
 
 

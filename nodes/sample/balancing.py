@@ -15,8 +15,8 @@ MOST_GROWTH = 100
 Fraction: TypeAlias = Annotated[float, Field(gt=0, lt=1)]
 Share: TypeAlias = Fraction | dict[str, Fraction] | None
 SHARE = (
-    "The event's share of the training rows afterwards. With several classes: the share that each rare class is "
-    "brought to, or a share per level. Left out, the classes are made equal."
+    "The event's share of the training rows afterwards, by weight. With several classes: the share that each rare "
+    "class is brought to, or a share per level. Left out, the classes are made equal."
 )
 
 
@@ -24,7 +24,7 @@ class Balancing(Sampling):
     """A sampler that changes how many training rows each class has."""
 
     def aim(self, counts: np.ndarray, shares: np.ndarray) -> np.ndarray | None:
-        """The rows wanted of each class that has any, or None for a method that has no count in view."""
+        """The weight wanted of each class that has any, or None for a method that has no count in view."""
         raise NotImplementedError
 
     def resample(self, train: Table, asked: np.ndarray, context: Context) -> Resampling:
@@ -45,10 +45,12 @@ class Balancing(Sampling):
         present = before > 0
         if present.sum() < 2:
             raise Fault("the training rows hold fewer than two classes. Give training a larger share of the rows.")
-        aim = self.aim(before[present], _shares(train, before, share, context)[present])
+        # Shares are of the weight. A class's rows stand for its mean weight each, whichever are drawn.
+        weights = np.bincount(train.y, train.frequency * train.weight / train.weight.mean(), len(before))
+        aim = self.aim(weights[present], _shares(train, weights, share, context)[present])
         asked = before.copy()
         if aim is not None:
-            asked[present] = np.maximum(np.rint(aim), 1)
+            asked[present] = np.maximum(np.rint(aim * before[present] / weights[present]), 1)
         refuse_growth(before.sum(), asked.sum(), "share")
         state = self.resample(train, asked, context)
         reached = class_counts(train, state["frequency"])

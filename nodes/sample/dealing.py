@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from nodes.sample.groups import first_of
-from nodes.table import Target
+from nodes.stats.fingerprints import fingerprints
+from nodes.stats.patterns import first_of
+from nodes.table import Table, Target
 
 SAS_MULTIPLIER, SAS_MODULUS = 397204094, 2**31 - 1
 
@@ -25,40 +26,38 @@ def whole_numbers(ideal: np.ndarray, total: int) -> np.ndarray:
     return counts
 
 
-def deal(
-    group: np.ndarray, classes: np.ndarray, shares: Sequence[float], pinned: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Each row's side. Pinned rows go to side 0 and count towards its share.
+def lottery(table: Table, *seeds: int) -> np.ndarray:
+    """A random number for each row that depends on its place in the source alone, and not on its columns."""
+    seed = int(np.random.SeedSequence(seeds).generate_state(1, np.uint64)[0])
+    return fingerprints(pd.DataFrame({"row": table.row.astype(float)}), ["row"], seed)
 
-    Groups of one make-up are dealt together, each lot making up for the rounding of those before it. So groups of
-    every size reach every side, and the single rows, which come last, settle the counts.
+
+def deal(group: np.ndarray, classes: np.ndarray, shares: Sequence[float], tickets: np.ndarray) -> np.ndarray:
+    """Each row's side. Groups stand in the order of their first rows' tickets, and are cut at the shares.
+
+    So a change to a few groups moves few others. Groups of like size and with the same rarest class are cut together,
+    so that every sort reaches every side. The small ones come last, and make up for the rounding of the large.
     """
-    sides, free = np.zeros(len(group), np.int8), ~pinned
-    if not free.any():
-        return sides
+    if not len(group):
+        return np.zeros(0, np.int8)
+    _, firsts, member = np.unique(group, return_index=True, return_inverse=True)
     totals = np.bincount(classes)
-    width = len(totals)
-    room = np.outer(shares, totals).astype(float)
-    room[0] = np.maximum(room[0] - np.bincount(classes[pinned], minlength=width), 0)
-    room /= np.maximum(room.sum(axis=0), 1e-12)
+    width, by_rarity = len(totals), np.argsort(totals, kind="stable")
+    makeup = np.bincount(member * width + classes, minlength=len(firsts) * width).reshape(-1, width)
+    rarest = (makeup[:, by_rarity] > 0).argmax(axis=1)
+    band = np.log2(np.maximum(makeup.sum(axis=1), 2)).astype(int)
+    lot_of, order = rarest - band * width, np.argsort(tickets[firsts])
 
-    member = pd.factorize(group[free])[0]
-    makeup = np.bincount(member * width + classes[free], minlength=(member.max() + 1) * width).reshape(-1, width)
-    lots = list(pd.DataFrame(makeup).groupby(list(range(width))).indices.values())
-    sizes = np.array([makeup[lot[0]].sum() for lot in lots])
-    order = np.argsort(-(sizes - 1) * rng.lognormal(0, 0.5, len(lots)), kind="stable")
-
-    owed, side_of = np.zeros_like(room), np.zeros(len(makeup), np.int8)
-    for lot in (lots[index] for index in order):
-        each = makeup[lot[0]]
-        owed += room * each * len(lot)
-        worth = each / np.maximum(totals, 1) ** 2
-        ideal = owed @ worth / (each @ worth) + rng.random(len(shares)) * 1e-9
-        counts = whole_numbers(np.where(np.array(shares) > 0, ideal, -np.inf), len(lot))
-        owed -= np.outer(counts, each)
-        side_of[rng.permutation(lot)] = np.repeat(np.arange(len(shares)), counts)
-    sides[free] = side_of[member]
-    return sides
+    owed, side_of = np.zeros((len(shares), width)), np.zeros(len(firsts), np.int8)
+    for number in np.unique(lot_of):
+        lot, level = order[lot_of[order] == number], by_rarity[number % width]
+        owed += np.outer(shares, makeup[lot].sum(axis=0))
+        rows = makeup[lot, level]
+        ideal = np.where(np.array(shares) > 0, np.maximum(owed[:, level], 1e-9), -np.inf)
+        side_of[lot] = np.searchsorted(np.cumsum(whole_numbers(ideal, rows.sum())), np.cumsum(rows) - rows / 2)
+        for side in range(len(shares)):
+            owed[side] -= makeup[lot[side_of[lot] == side]].sum(axis=0)
+    return side_of[member]
 
 
 def deal_as_sas(group: np.ndarray, classes: np.ndarray, shares: Sequence[float], seed: int) -> np.ndarray:

@@ -6,7 +6,7 @@ Early stopping, pruning, calibration, cutoffs, tuning and stacking all use the o
 import numpy as np
 import pandas as pd
 
-from nodes.sample.dealing import deal, strata
+from nodes.sample.dealing import deal, lottery, strata
 from nodes.table import Part, Table
 
 FOLDS = 3
@@ -21,24 +21,18 @@ def event_groups(y: np.ndarray, group: np.ndarray) -> int:
     return int(np.mean(counts[:-1])) if len(counts) > 1 else 0
 
 
-def with_inner_folds(table: Table, pinned: np.ndarray, seed: int, time: np.ndarray | None = None) -> Table:
-    """Choose the inner folds, from training rows alone. With a time, the latest groups are the one holdout."""
+def with_inner_folds(table: Table, pinned: np.ndarray, seed: int) -> Table:
+    """Choose the inner folds, from training rows alone."""
     rows = np.flatnonzero((table.part == Part.TRAIN) & ~pinned)
-    classes, group = strata(table.target, table.y[rows]), table.group[rows]
-    events = event_groups(classes, group)
-    holdout = 0.1 if events >= PLENTY else 0.25
-    inner, rng, none = np.full(len(table), -1, np.int8), np.random.default_rng([seed, 1]), np.zeros(len(rows), bool)
-    if time is not None:
-        last = pd.Series(time[rows]).groupby(group).transform("max").rank(method="min", pct=True).to_numpy()
-        late = last > 1 - holdout
-        if min(event_groups(classes[side], group[side]) for side in (late, ~late)) > 0:
-            inner[rows[late]] = 0
-    elif events >= ENOUGH or (events >= USABLE and len(rows) * len(table.inputs) >= COSTLY):
-        inner[rows] = deal(group, classes, [1 - holdout, holdout], none, rng) - 1
+    classes, group, tickets = strata(table.target, table.y[rows]), table.group[rows], lottery(table, seed, 1)[rows]
+    events, inner = event_groups(classes, group), np.full(len(table), -1, np.int8)
+    if events >= ENOUGH or (events >= USABLE and len(rows) * len(table.inputs) >= COSTLY):
+        holdout = 0.1 if events >= PLENTY else 0.25
+        inner[rows] = deal(group, classes, [1 - holdout, holdout], tickets) - 1
     elif events >= 2:
         folds = min(FOLDS, events)
-        inner[rows] = deal(group, classes, [1 / folds] * folds, none, rng)
-    return table.replace(inner=inner, refit=events < PLENTY or time is not None)
+        inner[rows] = deal(group, classes, [1 / folds] * folds, tickets)
+    return table.replace(inner=inner, refit=events < PLENTY)
 
 
 def inner_folds(table: Table) -> list[int]:

@@ -26,6 +26,7 @@ from nodes.target import find_level
 
 MODULES = {"oversample": ("over_sampling", "combine"), "undersample": ("under_sampling",)}
 BY_LEVEL = ("SMOTENC", "SMOTEN")  # these take a category as its codes, and not as points
+UNEVEN = 1.25  # the ratio of the classes' mean weights from which counting rows misleads
 SAMPLER = "The name of an imbalanced-learn sampler, such as {}."
 PARAMETERS = "Arguments for that sampler. `sampling_strategy` sets the counts, and may name the target's levels."
 
@@ -71,6 +72,13 @@ def resample(kind: type, parameters: Mapping[str, Any], train: Table, scale: boo
     if coded:
         points = np.column_stack([points[:, : len(space.numbers)], *(space.level_codes(train, name) for name in coded)])
     x, y = points[rows], train.y[rows]
+    means = pd.Series(train.weight).groupby(train.y).mean()
+    if means.max() > UNEVEN * means.min() and "sampling_strategy" not in parameters:
+        context.notice(
+            f"{kind.__name__} counts rows, and the classes' rows have different weights. To balance the weights, give "
+            "the rows of each level as `sampling_strategy` under `parameters`.",
+            urgent=True,
+        )
     arguments = _arguments(kind, parameters, train.target, context.seed)
     if kind.__name__ == "SMOTENC":
         arguments["categorical_features"] = list(range(len(space.numbers), len(space.numbers) + len(coded)))

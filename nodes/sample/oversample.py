@@ -103,4 +103,7 @@ class Oversample(Balancing):
             return {"frequency": frequency}
         new, kept = state["synthetic"], made > 0
         values = {name: column[kept] for name, column in new["values"].items()}
-        return {"frequency": frequency, "synthetic": {"like": new["like"][kept], "values": values}}
+        return {
+            "frequency": frequency,
+            "synthetic": {"like": new["like"][kept], "other": new["other"][kept], "values": values},
+        }

@@ -1,5 +1,6 @@
 """Splitting rows into train, validation and test."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal, Self
 
@@ -10,20 +11,15 @@ from pydantic import model_validator
 from nodes.base import Fixed, option
 from nodes.context import Context
 from nodes.faults import Fault, listed
-from nodes.sample.dealing import deal, deal_as_sas, strata
-from nodes.sample.groups import (
-    copy_hiding_inputs,
-    first_of,
-    groups,
-    in_common_pattern,
-    oversampled_classes,
-    patterns,
-    seeks_copies,
-)
+from nodes.sample import by_time
+from nodes.sample.dealing import deal, deal_as_sas, lottery, strata
+from nodes.sample.groups import oversized, stated_groups, with_guessed_ids
 from nodes.sample.held_back import with_inner_folds
-from nodes.sample.leakage import notice_giveaways
+from nodes.sample.leakage import notice_leaks
+from nodes.sample.resampled import refuse_hidden_copies, refuse_synthetic, without_copies
+from nodes.stats.patterns import first_of, patterns
 from nodes.table import PARTITIONS, Part, Table
-from nodes.values import coded, storage
+from nodes.values import coded
 
 BY_SHARE = ("stratified", "sas", "time")
 SPELLINGS = {"train": 0, "training": 0, "validation": 1, "validate": 1, "valid": 1, "test": 2}
@@ -48,6 +44,8 @@ class Partition(Fixed):
         ("time", "column"),
         "column",
     )
+    validation_from: str | None = option(None, "The first date or number of validation, in place of shares.", ("time",))
+    test_from: str | None = option(None, "The first date or number of test, beside `validation_from`.", ("time",))
     folds: int | None = option(None, "Cross-validate with this many folds.", ("stratified",), ge=2, le=100)
     repeats: int = option(1, "Times to repeat the cross-validation, with other folds.", ("stratified",), ge=1, le=100)
 
@@ -57,6 +55,10 @@ class Partition(Fixed):
             raise ValueError(f"`method: {self.method}` needs `column:`.")
         if self.folds and (self.train, self.validation) != (None, None):
             raise ValueError("give `folds` or the shares `train` and `validation`, not both.")
+        if self.validation_from and (self.train, self.validation, self.test) != (None, None, None):
+            raise ValueError("give `validation_from` or shares, not both.")
+        if self.test_from and not self.validation_from:
+            raise ValueError("`test_from` needs `validation_from`.")
         if self.repeats > 1 and not self.folds:
             raise ValueError("`repeats` needs `folds`.")
         if abs(sum(self.shares) - 1) > 1e-6:
@@ -77,50 +79,82 @@ class Partition(Fixed):
     def run(self, context: Context, *tables: Table) -> Table:
         """Group the copies, give each group a side, and choose the inner folds."""
         [table] = tables
-        target, by = table.target, table.find(self.column, "column") if self.column else None
+        by = table.find(self.column, "column") if self.column else None
         if by:
-            table = self._setting_aside(table, by)
-        if names := copy_hiding_inputs(table):
-            raise Fault(
-                f"many rows of one class repeat another in every input but {listed(names)}, as in a file that was "
-                "oversampled and then shuffled or stamped. So that copies stay together, put that under `reject:` on "
-                "the source. If they are different records, set `duplicates: group` there."
-            )
+            table = self._with_sides(table, by, context)
+        refuse_hidden_copies(table)
         pattern = patterns(table)
-        every = table.replace(group=groups(table, pattern))
-        if by:
-            every = every.replace(part=self._by_time(every, by) if self.method == "time" else _as_stated(every, by))
-            _refuse_crossing(every, by)
-        table = _without_copies(every, pattern, context)
+        refuse_synthetic(table, pattern, context)
+        every = self._grouped(without_copies(table, pattern, context), pattern, context)
+        table = every if every.frequency.all() else every.take(every.frequency > 0)
 
-        pinned, classes = in_common_pattern(table), strata(target, table.y)
-        if self.method == "stratified":
-            rng = np.random.default_rng(context.seed)
-            table = table.replace(part=deal(table.group, classes, self.shares, pinned, rng))
-        elif self.method == "sas":
-            stratum = np.zeros_like(classes) if target.kind == "interval" else classes
-            sides = deal_as_sas(table.group, stratum, self.shares, context.seed)
-            table = table.replace(part=np.where(pinned, np.int8(Part.TRAIN), sides))
-        _check(table, np.bincount(table.part, minlength=3) / len(table) if by else self.shares)
-        table = _settled(table, pinned, context.seed, table[by] if by and self.method == "time" else None)
+        pinned = oversized(table)
+        if not by:
+            table = table.replace(part=self._dealt(table, pinned, context.seed))
+        elif self.method == "time":
+            table = by_time.with_recent(table, table[by])
+        _check(table, np.bincount(table.part, minlength=3) / len(table) if by else self.shares, pinned)
+        table = _settled(table, pinned, context.seed)
 
         _describe(table, pinned, context)
         context.write("partition.csv", self._listing(every, table, context.seed))
-        notice_giveaways(table.take(np.flatnonzero(table.part == Part.TRAIN)), context)
+        notice_leaks(table.take(table.part == Part.TRAIN), context)
         return table
 
     def fold(self, table: Table, seed: int, repeat: int, fold: int) -> Table:
         """The partitioned table with one fold of its training rows made validation rows."""
         part = np.where(self._folds(table, seed, repeat) == fold, np.int8(Part.VALIDATION), table.part)
-        table = table.replace(part=part)
-        _check(table, [0, 1e-9, 0], "Use fewer `folds`.")
-        return _settled(table, in_common_pattern(table), seed)
+        table, pinned = table.replace(part=part), oversized(table)
+        _check(table, [0, 1e-9, 0], pinned, "Use fewer `folds`.")
+        return _settled(table, pinned, seed)
+
+    def _with_sides(self, table: Table, by: str, context: Context) -> Table:
+        """The table with the sides that a column gives. One that names them tells no records apart, and is no input."""
+        if self.method == "column":
+            table = table.derive({}, reject=[by] if by in table.inputs else [])
+            table = table.replace(columns={**table.columns, by: replace(table.columns[by], compared=False)})
+            part = _as_stated(table, by)
+        else:
+            table = by_time.without_trend(table, by, context)
+            starts = {key: text for key, text in self if key in ("validation_from", "test_from") and text}
+            part = (
+                by_time.sides_by_start(table[by], starts) if starts else by_time.sides_by_share(table[by], self.shares)
+            )
+        for side in (Part.TRAIN, Part.VALIDATION, Part.TEST) if self.test_from else (Part.TRAIN, Part.VALIDATION):
+            if not (part == side).any():
+                raise Fault(
+                    f'"{by}" gives no {PARTITIONS[side]} rows. Move the boundary, or name another column.', "column"
+                )
+        return table.replace(part=part)
+
+    def _grouped(self, table: Table, pattern: np.ndarray, context: Context) -> Table:
+        """The table with its groups. A row that is set aside has the frequency 0 and the group -1."""
+        stated = stated_groups(table, pattern)
+        table, groups = with_guessed_ids(table, pattern, stated, context)
+        table = table.replace(group=groups.first, keys=groups.keys, common=groups.common)
+        if self.method == "column":
+            _refuse_crossing(table, str(self.column))
+        if self.method != "time":
+            return table
+        later = by_time.later_rows(table, stated, context)
+        table = by_time.with_returning(table, [key for key in groups.keys if key not in stated.keys])
+        group = np.where(later, -1, first_of(groups.first * len(PARTITIONS) + table.part))
+        return table.replace(group=group, keys=stated.keys, frequency=np.where(later, np.int32(0), table.frequency))
+
+    def _dealt(self, table: Table, pinned: np.ndarray, seed: int) -> np.ndarray:
+        """Pinned rows train. They take no other row's place, or training would hold the classes unlike the rest do."""
+        classes, sides = strata(table.target, table.y), np.full(len(table), Part.TRAIN, np.int8)
+        if self.method == "sas":
+            stratum = np.zeros_like(classes) if table.target.kind == "interval" else classes
+            sides[~pinned] = deal_as_sas(table.group, stratum, self.shares, seed)[~pinned]
+        else:
+            sides[~pinned] = deal(table.group[~pinned], classes[~pinned], self.shares, lottery(table, seed)[~pinned])
+        return sides
 
     def _folds(self, table: Table, seed: int, repeat: int) -> np.ndarray:
-        rows, count = (table.part == Part.TRAIN) & ~in_common_pattern(table), self.folds or 1
-        rng, folds = np.random.default_rng([seed, 2, repeat]), np.full(len(table), -1)
-        classes = strata(table.target, table.y[rows])
-        folds[rows] = deal(table.group[rows], classes, [1 / count] * count, np.zeros(len(classes), bool), rng)
+        rows, count = (table.part == Part.TRAIN) & ~oversized(table), self.folds or 1
+        folds, tickets = np.full(len(table), -1), lottery(table, seed, 2, repeat)[rows]
+        folds[rows] = deal(table.group[rows], strata(table.target, table.y[rows]), [1 / count] * count, tickets)
         return folds
 
     def _listing(self, every: Table, kept: Table, seed: int) -> pd.DataFrame:
@@ -128,28 +162,12 @@ class Partition(Fixed):
         at = np.zeros(len(every), int)
         at[kept.group] = np.arange(len(kept))
         at = at[every.group]
-        columns = {"row": every.row, "partition": pd.Categorical.from_codes(kept.part[at], PARTITIONS)}
+        sides = np.where(every.group < 0, len(PARTITIONS), kept.part[at])
+        columns = {"row": every.row, "partition": pd.Categorical.from_codes(sides, [*PARTITIONS, "set_aside"])}
         for repeat in range(self.repeats if self.folds else 0):
             folds = pd.Series(self._folds(kept, seed, repeat)[at] + 1, dtype="Int64")
             columns[f"fold_{repeat + 1}" if repeat else "fold"] = folds.where(folds > 0)
         return pd.DataFrame(columns).drop_duplicates("row")
-
-    def _setting_aside(self, table: Table, by: str) -> Table:
-        """The partition column tells no records apart, and one that names the sides is no input."""
-        column = replace(table.columns[by], compared=False)
-        if self.method == "column" and column.role == "input":
-            column = replace(column, role="rejected")
-        return table.replace(columns={**table.columns, by: column})
-
-    def _by_time(self, table: Table, by: str) -> np.ndarray:
-        if storage(table[by]) == "text":
-            raise Fault(f'"{by}" holds text, which has no order in time. Name a date or a number.', "column")
-        if (gaps := pd.isna(table[by])).any():
-            raise Fault(
-                f'"{by}" is missing in rows {listed(table.row[gaps])}. Drop them with a `where` node.', "column"
-            )
-        earlier = (pd.Series(table[by]).rank(method="min").to_numpy() - 0.5) / len(table)
-        return np.searchsorted(np.cumsum(self.shares)[:2], earlier).astype(np.int8)
 
 
 def _as_stated(table: Table, by: str) -> np.ndarray:
@@ -165,44 +183,23 @@ def _as_stated(table: Table, by: str) -> np.ndarray:
 
 
 def _refuse_crossing(table: Table, by: str) -> None:
-    for side in (Part.TRAIN, Part.VALIDATION):
-        if not (table.part == side).any():
-            raise Fault(
-                f'"{by}" gives no {PARTITIONS[side]} rows. Name another column, or change its values.', "column"
-            )
-    crossing = np.flatnonzero(table.part != table.part[table.group])
-    if len(crossing):
-        late, first = crossing[0], table.group[crossing[0]]
-        raise Fault(
-            f'"{by}" puts {len(np.unique(table.group[crossing])):,} record(s) on two sides: row {table.row[first]} '
-            f"({PARTITIONS[table.part[first]]}) and row {table.row[late]} ({PARTITIONS[table.part[late]]}) share an "
-            f"id, a group value or every input. Remove the repeats, or use `method: stratified`. {INDEPENDENT}",
-            "column",
-        )
-
-
-def _without_copies(table: Table, pattern: np.ndarray, context: Context) -> Table:
-    """In a file that was oversampled elsewhere, turn each record's copies into a frequency, as `oversample` would."""
-    if not seeks_copies(table):
-        return table
-    record, train = pattern * len(table.target.levels) + table.y, table.part == Part.TRAIN
-    classes = oversampled_classes(record[train], table.y[train])
-    if not len(classes):
-        return table
-    first = first_of(np.where(np.isin(table.y, classes), record, -1))
-    frequency = np.bincount(first, minlength=len(table)).astype(np.int32)
-    context.notice(
-        f"The file was oversampled before it came here: {np.sum(frequency == 0):,} rows of level "
-        f"{listed(table.target.levels[level] for level in classes)} repeat another. Copies count in training only; "
-        "each record is assessed once, and probabilities are corrected. If the repeats are real, set "
-        "`duplicates: group` on the source.",
-        urgent=True,
+    if not len(crossing := np.flatnonzero(table.part != table.part[table.group])):
+        return
+    late, first = crossing[0], table.group[crossing[0]]
+    shared = next((name for name in table.keys if table[name][late] == table[name][first]), None)
+    way_out = INDEPENDENT if shared is None else f"If that does no harm, put {shared} under `reject` on the source."
+    raise Fault(
+        f'"{by}" puts {len(np.unique(table.group[crossing])):,} record(s) on two sides: row {table.row[first]} '
+        f"({PARTITIONS[table.part[first]]}) and row {table.row[late]} ({PARTITIONS[table.part[late]]}) share "
+        f"{shared or 'every input, or are linked through other rows'}. Remove the repeats, or let `method: stratified` "
+        f"split the rows. {way_out}",
+        "column",
     )
-    return table.replace(frequency=frequency).take(frequency > 0)
 
 
-def _check(table: Table, shares: np.ndarray | tuple[float, ...] | list[float], way_out: str = "") -> None:
-    target, sides = table.target, np.flatnonzero(shares)
+def _check(table: Table, shares: Sequence[float] | np.ndarray, pinned: np.ndarray, way_out: str = "") -> None:
+    target, sides = table.target, np.flatnonzero(shares).tolist()
+    looser = f"Take {listed(table.keys)} out of `id` and `group`, and `reject` it. " if table.keys else ""
     for code, level in enumerate(target.levels):
         rows = table.y == code
         for side in {0, *sides} if target.kind == "binary" else [0]:
@@ -211,46 +208,42 @@ def _check(table: Table, shares: np.ndarray | tuple[float, ...] | list[float], w
                 raise Fault(
                     f'level "{level}" has {count:,} row(s) in {records:,} group(s), and none in {PARTITIONS[side]}. '
                     + (way_out or "Change the shares, or bring more rows of that level.")
-                    + (f" {INDEPENDENT}" if records < count else "")
+                    + (f" {looser or INDEPENDENT}".rstrip() if records < count else "")
                 )
     for side in sides:
-        if (got := np.mean(table.part == side)) < shares[side] / 2:
+        if (got := np.mean(table.part == side)) < shares[side] / 2 * max(1 - pinned.mean(), 0.5):
             raise Fault(
                 f"the shares cannot be met: the {len(table):,} rows form {len(np.unique(table.group)):,} group(s) that "
-                f"must stay whole, which leaves {PARTITIONS[side]} {got:.0%} of them. {INDEPENDENT}"
+                f"must stay whole, which leaves {PARTITIONS[side]} {got:.0%} of them. {looser or INDEPENDENT}".rstrip()
             )
 
 
-def _settled(table: Table, pinned: np.ndarray, seed: int, time: np.ndarray | None = None) -> Table:
+def _settled(table: Table, pinned: np.ndarray, seed: int) -> Table:
     frequency = np.where(table.part == Part.TRAIN, table.frequency, np.int32(1))
-    return with_inner_folds(table.replace(frequency=frequency, partitioned=True), pinned, seed, time)
+    return with_inner_folds(table.replace(frequency=frequency, partitioned=True), pinned, seed)
 
 
 def _describe(table: Table, pinned: np.ndarray, context: Context) -> None:
     size = np.bincount(table.group)
     rows = [
-        {
-            "partition": PARTITIONS[side],
-            "rows": len(group),
-            "groups": len(pd.unique(group)),
-            "largest_group": size[group].max(),
-        }
-        for side in range(3)
+        {"partition": name, "rows": len(group), "groups": len(pd.unique(group)), "largest_group": size[group].max()}
+        for side, name in enumerate(PARTITIONS)
         if len(group := table.group[table.part == side])
     ]
     context.show("Groups", rows)
-    shared = np.mean(size[table.group] > 1)
+    if table.common.any():
+        context.notice(
+            f"{table.common.sum():,} rows fall in {len(np.unique(patterns(table)[table.common])):,} common "
+            "pattern(s) of inputs, which chance would give to different records. They are dealt row by row. To keep "
+            "each pattern on one side, set `duplicates: group` on the source."
+        )
     if pinned.any():
         context.notice(
-            f"{pinned.mean():.0%} of the rows share a few very common patterns of inputs, and all go to training. "
-            + INDEPENDENT,
+            f"{pinned.mean():.0%} of the rows repeat a few records very often. They all go to training, so the figures "
+            f"are those of the other rows. {INDEPENDENT}",
             urgent=True,
         )
-    elif shared > 0.5 and not table.independent and pd.Series(patterns(table)).duplicated(keep=False).mean() > 0.5:
-        context.notice(
-            f"Most rows have the same inputs as some other row, and each such group stays on one side. {INDEPENDENT}"
-        )
-    elif shared:
+    elif (size > 1).any():
         context.notice(
             f"{np.sum(size[table.group] > 1):,} rows form {np.sum(size > 1):,} group(s) by id, group value or equal "
             "inputs. Each stays on one side."

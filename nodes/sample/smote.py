@@ -150,4 +150,4 @@ def _draw(own_class: ClassRows, seeds: Seeds, count: int) -> Synthetic:
     if not own_class.space.numbers:  # with levels alone it would be a copy, so each level comes from either parent
         for name in own_class.space.categories:
             values[name] = train[name].take(np.where(step > random.uniform(size=count), ends[pair], starts[pair]))
-    return {"like": like, "values": values}
+    return {"like": like, "other": starts[pair] + ends[pair] - like, "values": values}

@@ -64,5 +64,7 @@ def with_synthetic(train: Table, frequency: np.ndarray, by_class: list[Synthetic
         return pd.concat(map(pd.Series, parts)).values
 
     values = {name: joined(name) for name in dict.fromkeys(chain(*(each["values"] for each in by_class)))}
-    like = np.concatenate([each["like"] for each in by_class])
-    return {"frequency": frequency, "synthetic": {"like": like, "values": values}}
+    synthetic = Synthetic(like=np.concatenate([each["like"] for each in by_class]), values=values)
+    if "other" in by_class[0]:
+        synthetic["other"] = np.concatenate([each["other"] for each in by_class])
+    return {"frequency": frequency, "synthetic": synthetic}

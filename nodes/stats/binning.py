@@ -18,10 +18,12 @@ from nodes.values import coded
 
 FINE = 20  # quantile bins that optimal groups are made from
 GROUPS = 5
-SMALLEST = 0.05
+TAILS = (0.01, 0.025, 0.975, 0.99)  # further quantiles, since a rare event's risk often lies at the ends
+FEWEST_ROWS = 20  # in a group
+SHARE_OF_ANY = 0.05  # a group or level with this much of the rows is large enough, however few events that makes
 MOST_LEVELS = 100
 NOISE = 1e-13  # values closer than this share of their size differ by rounding alone
-FEWEST_EVENTS = 5  # a level expected to hold fewer than this has no rate of its own
+FEWEST_EVENTS = 5  # a group or level has a rate of its own once it holds this many, or would at the overall rate
 
 
 @dataclass(frozen=True)
@@ -61,14 +63,24 @@ class Binning:
         woe = np.where(seen, np.log(shares[:, 0] / shares[:, 1]), 0.0)
         return woe, float((shares[:, 0] - shares[:, 1]) @ woe)
 
-    def merged(self, most: int = GROUPS, smallest: float = SMALLEST, monotone: bool = False) -> Self:
-        """The cells joined into the groups that best explain the target. Gaps stay apart."""
+    def merged(self, most: int = GROUPS, smallest: float | None = None, monotone: bool = False) -> Self:
+        """The cells joined into the groups that best explain the target. Gaps stay apart.
+
+        A group has at least the share `smallest` of the weight, or by default enough rows to have a rate.
+        """
         cells, ordered = self.cells[:-1, 1:], self.operator == "bins"
         used = np.flatnonzero(cells[:, 0])
         groups = np.zeros(len(cells), int)
         if len(used) > 1:
             order = used if ordered else used[np.argsort(rates(cells[used]), kind="stable")]
-            runs = best_runs(cells[order], most, smallest * self.cells[:, 1].sum(), monotone and ordered)
+            whole = self.cells[:, 1:].sum(axis=0)
+
+            def allowed(runs: np.ndarray) -> np.ndarray:
+                if smallest is None:
+                    return has_a_rate(runs, whole)
+                return runs[..., 0] >= smallest * whole[0] * (1 - 1e-9)
+
+            runs = best_runs(cells[order], most, allowed, monotone and ordered)
             # Sorting levels by their rate finds a pattern even in noise, so they must first differ beyond chance.
             freedom = (len(used) - 1) * max(cells.shape[1] - 2, 1)
             if ordered or 2 * gain(cells[used]) > freedom + 2 * math.sqrt(2 * freedom):
@@ -81,6 +93,17 @@ class Binning:
         if len(used) and not cells[-1, 0]:  # nothing is known of unseen levels, so they weigh neither way
             groups[-1] = groups.max() + 1
         return replace(self, groups=np.append(groups, groups.max() + 1))
+
+
+def has_a_rate(cells: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """Whether each cell, as merging.py has them, holds enough of the whole for its own rate or mean to be trusted."""
+    share = cells[..., 0] / max(whole[0], 1e-300)
+    if len(whole) == 3:
+        rare = 1 + whole[1:].argmin()
+        events = np.maximum(cells[..., rare], share * whole[rare])
+    else:
+        events = cells[..., 0] / 4
+    return (share >= SHARE_OF_ANY) | ((events >= FEWEST_EVENTS) & (cells[..., 0] >= FEWEST_ROWS))
 
 
 def described(expression: Expression) -> dict[Any, str]:
@@ -119,24 +142,40 @@ class Binner:
             self.y = centred / (np.sqrt(np.average(centred**2, weights=self.weight)) or 1)
 
     def fine(self, name: str, count: int = FINE) -> Binning:
-        """A category's levels, or a number's quantiles."""
+        """The cells that optimal groups are merged from: a category's levels, or a number's quantiles and spikes."""
+        if self.train.is_category(name):
+            return self.levels(name)
+        ranked, running = self._ranked(name)
+        if not len(ranked):
+            return self.intervals(name, [])
+        shares = np.union1d(np.arange(1, count) / count, TAILS)
+        starts = np.flatnonzero(np.append(True, ranked[1:] != ranked[:-1]))
+        sizes = np.diff(starts, append=len(ranked))
+        # A code such as -9, or a flag, is a value with far more rows than most values have.
+        spiked = (sizes >= FEWEST_ROWS) & ((sizes >= 3 * np.median(sizes)) | (len(sizes) <= count))
+        spikes = np.flatnonzero(spiked)[np.argsort(-sizes[spiked], kind="stable")[:count]]
+        around = ranked[starts[np.append(spikes, np.maximum(spikes - 1, 0))]]
+        return self.intervals(name, _cuts_above(np.append(_lows(ranked, running, shares), around), ranked))
+
+    def even_cells(self, name: str, count: int) -> Binning:
+        """A category's levels, or so many quantiles of a number."""
         return self.levels(name) if self.train.is_category(name) else self.quantiles(name, count)
 
     def quantiles(self, name: str, count: int) -> Binning:
         """Up to so many cells of about equal weight."""
+        ranked, running = self._ranked(name)
+        if not len(ranked):
+            return self.intervals(name, [])
+        return self.intervals(name, _cuts_above(_lows(ranked, running, np.arange(1, count) / count), ranked))
+
+    def _ranked(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """A number's values in order, without gaps, and the weight up to each."""
         x = self.train[name]
         known = len(x) - np.isnan(x).sum()
         if self.even:
-            ranked, running = np.sort(x)[:known], np.arange(1.0, known + 1)
-        else:
-            order = np.argsort(x)[:known]
-            ranked, running = x[order], np.cumsum(self.weight[order])
-        if not known:
-            return self.intervals(name, [])
-        lows = ranked[np.searchsorted(running, running[-1] * np.arange(1, count) / count)]
-        # A value that fills the top quantile by itself still gets a bin, by a cut below it.
-        below_top = ranked[max(np.searchsorted(ranked, ranked[-1]) - 1, 0)]
-        return self.intervals(name, _cuts_above(np.minimum(lows, below_top), ranked))
+            return np.sort(x)[:known], np.arange(1.0, known + 1)
+        order = np.argsort(x)[:known]
+        return x[order], np.cumsum(self.weight[order])
 
     def widths(self, name: str, count: int) -> Binning:
         """So many cells of equal width."""
@@ -161,24 +200,30 @@ class Binner:
         """A cell for each of these levels, or else for each that is common enough to have a rate."""
         codes, distinct = coded(self.train[name])
         if keys is None:
-            weights = np.bincount(codes.astype(np.intp) + 1, self.weight, len(distinct) + 1)[1:]
-            scarcest = np.bincount(self.y, self.weight).min() if self.classes == 2 else self.weight.sum() / 4
-            least = self.weight.sum() * min(FEWEST_EVENTS / max(scarcest, 1), SMALLEST)
-            common = np.argsort(-weights, kind="stable")[:MOST_LEVELS]
-            keys = sorted(distinct[common[weights[common] >= max(least, 1e-300)]].tolist())
+            cells = self._cells(codes + np.intp(1), len(distinct) + 1)[:, 1:]
+            common = np.argsort(-cells[1:, 0], kind="stable")[:MOST_LEVELS]
+            keys = sorted(distinct[common[has_a_rate(cells[1:], cells.sum(axis=0))[common]]].tolist())
         places = {key: place for place, key in enumerate(keys)}
         cell = np.array([*(places.get(value, len(keys)) for value in distinct.tolist()), len(keys) + 1])[codes]
         return self._counted(name, "lookup", keys, cell)
 
     def _counted(self, name: str, operator: str, keys: list[Any], cell: np.ndarray) -> Binning:
-        size, cell = len(keys) + 2, cell.astype(np.intp)
+        size = len(keys) + 2
+        return Binning(name, operator, keys, np.arange(size), self._cells(cell.astype(np.intp), size))
+
+    def _cells(self, cell: np.ndarray, size: int) -> np.ndarray:
         if self.classes:
             sums = np.bincount(cell * self.classes + self.y, self.weight, size * self.classes).reshape(size, -1)
         else:
             sums = np.bincount(cell, self.weight * self.y, size)
         weight = sums.sum(axis=1) if self.classes else np.bincount(cell, self.weight, size)
-        cells = np.column_stack([np.bincount(cell, minlength=size), weight, sums]).astype(float)
-        return Binning(name, operator, keys, np.arange(size), cells)
+        return np.column_stack([np.bincount(cell, minlength=size), weight, sums]).astype(float)
+
+
+def _lows(ranked: np.ndarray, running: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The value at each share of the weight. One that fills the top by itself still gets a cell, by a cut below it."""
+    below_top = ranked[max(np.searchsorted(ranked, ranked[-1]) - 1, 0)]
+    return np.minimum(ranked[np.searchsorted(running, running[-1] * shares * (1 - 1e-12))], below_top)
 
 
 def _cuts_above(lows: np.ndarray, ranked: np.ndarray) -> list[float]:

@@ -36,6 +36,7 @@ class Cases:
     count: np.ndarray  # how much of a real row each entry is: 1, or 1 / repeats
     block: np.ndarray | None = None  # None where no intervals are wanted, or none can be given
     freedom: int = 0  # the intervals' degrees of freedom
+    widening: float = 1  # of the intervals, for variance that the draws do not show
     scarce: tuple[str, ...] = ()  # levels that are present, but in too few groups to show how they would vary
 
     @classmethod
@@ -110,7 +111,7 @@ class Cases:
         from scipy.special import stdtrit
 
         t, n = stdtrit(self.freedom, 1 - 0.025 / comparisons), self.freedom
-        return float(t * np.sqrt(np.mean((estimates[1:] - estimates[0]) ** 2) * (n + 1) / n) / SWING)
+        return float(self.widening * t * np.sqrt(np.mean((estimates[1:] - estimates[0]) ** 2) * (n + 1) / n) / SWING)
 
     @cached_property
     def _cell(self) -> np.ndarray:

@@ -32,6 +32,7 @@ class Feature:
     levels: tuple[str, ...] = ()  # for a ranked category, the level at each rank
     centre: float = 0.0
     scale: float = 1.0
+    supervised: bool = False  # it was learned from the target
 
     @property
     def standardised(self) -> Expression:

@@ -32,6 +32,12 @@ def squares(margins: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray,
     return ((margins - y) ** 2).sum(axis=1) / 2, margins - y, lambda i, j: np.full(len(y), float(i == j))
 
 
+def poisson(margins: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, Curvature]:
+    """Half the deviance under a log link. It fits the mean of any amount that is not negative, not counts alone."""
+    mean = inverse_link(margins, "log")
+    return (mean - y + y * (np.log(np.maximum(y, 1e-300)) - margins))[:, 0], mean - y, lambda i, j: mean[:, 0]
+
+
 def hinge(margins: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, Curvature]:
     """The support vector machine's loss, squared."""
     sign = 2 * y - 1
@@ -62,9 +68,8 @@ class Problem:
     @classmethod
     def of(cls, x: np.ndarray, y_matrix: np.ndarray, weight: np.ndarray, link: Link) -> Self:
         """The regression for a link. Of several classes the first is the reference, and has no output."""
-        return cls(
-            x, y_matrix[:, 1:] if link == "softmax" else y_matrix, weight, squares if link == "identity" else logistic
-        )
+        family = {"identity": squares, "log": poisson}.get(link, logistic)
+        return cls(x, y_matrix[:, 1:] if link == "softmax" else y_matrix, weight, family)
 
     def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
         """The design matrix, a few rows at a time."""

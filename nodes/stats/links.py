@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-Link: TypeAlias = Literal["logistic", "softmax", "identity"]
+Link: TypeAlias = Literal["logistic", "softmax", "identity", "log"]
 LINKS: dict[str, Link] = {"binary": "logistic", "multiclass": "softmax", "interval": "identity"}  # by kind of target
 FLOOR = 1e-4
 
@@ -22,4 +22,4 @@ def inverse_link(margins: np.ndarray, link: str) -> np.ndarray:
     if link == "softmax":
         raised = np.exp(margins - margins.max(axis=1, keepdims=True))
         return raised / raised.sum(axis=1, keepdims=True)
-    return margins
+    return np.exp(np.clip(margins, -60, 60)) if link == "log" else margins

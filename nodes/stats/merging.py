@@ -3,6 +3,8 @@
 A cell is a row of sums: its weight, then the weight of each class, or else the sum of a standardised interval target.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 PRICE = 1.92  # the log-likelihood that a cut must gain: a chi-square of 3.84, which is the 5% level
@@ -31,12 +33,12 @@ def rates(cells: np.ndarray) -> np.ndarray:
     return shares @ direction * np.sign(direction[np.abs(direction).argmax()])
 
 
-def best_runs(cells: np.ndarray, most: int, lightest: float, monotone: bool) -> np.ndarray:
-    """Each cell's run, among all ways to cut the cells into at most so many runs of at least this weight."""
+def best_runs(cells: np.ndarray, most: int, allowed: Callable[[np.ndarray], np.ndarray], monotone: bool) -> np.ndarray:
+    """Each cell's run, among all ways to cut the cells into at most so many runs that are `allowed`."""
     count = len(cells)
     running = np.vstack([np.zeros_like(cells[:1]), cells.cumsum(axis=0)])
     runs = np.triu(np.ones((count + 1,) * 2), 1)[..., None] * (running[None] - running[:, None])  # by start and end
-    worth = np.where(runs[..., 0] >= max(lightest * (1 - 1e-9), 1e-300), likelihood(runs) - PRICE, -np.inf)
+    worth = np.where(allowed(runs) & (runs[..., 0] > 0), likelihood(runs) - PRICE, -np.inf)
     rate = runs[..., -1] / np.maximum(runs[..., 0], 1e-300)
     found: list[tuple[float, list[int]]] = [(float(likelihood(running[-1])) - PRICE, [])]
     for sign in (1, -1) if monotone else (0,):

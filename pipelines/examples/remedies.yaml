@@ -1,5 +1,5 @@
 # The remedies for imbalance side by side: oversampling, undersampling and learners that balance by themselves.
-# The loans are simulated. `explore` first says whether imbalance is a problem at all.
+# The loans are simulated. `explore` first measures the imbalance.
 name: remedies
 nodes:
   loans:    {type: source, path: home_equity_simulated.csv, target: BAD}

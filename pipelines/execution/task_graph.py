@@ -106,7 +106,8 @@ class TaskGraph:
         layout, parent = self._layout(step, outer), step.parents[0]
         sampled = any(not each.node.passes_through for each in step.on_branch(Sampling))
         corrected = step.node.needs_correction(sampled or layout.resampled, layout.target)
-        if not (layout.folds and (corrected or step.node.stops_early or drawn in self._held_back_wanted)):
+        calibrated = step.node.needs_calibration(_reads_target(step), layout.target)
+        if not (layout.folds and (corrected or calibrated or step.node.stops_early or drawn in self._held_back_wanted)):
             return self._task(actions.fit_model, step, self.table(parent, outer))
         if not layout.refit:
             return self._task(actions.fit_model, step, self.table(parent, outer, layout.folds[0]))

@@ -161,6 +161,8 @@ def _predict(program: Program, predictor: Predictor, raw: Scope) -> tuple[list[T
     scores = margins
     if predictor.link == "logistic":
         scores = [("divide", 1.0, ("add", 1.0, ("exp", ("multiply", -1.0, program.clip(margins[0], -60.0, 60.0)))))]
+    elif predictor.link == "log":
+        scores = [("exp", program.clip(margins[0], -60.0, 60.0))]
     elif predictor.link == "softmax":
         top = program.name(case([(test, margins[place]) for test, place in _first_greatest(margins)], margins[-1]))
         raised = [program.name(("exp", program.clip(("subtract", margin, top), -100.0, 0.0))) for margin in margins]
@@ -193,6 +195,7 @@ def _decide(program: Program, decision: DecisionRule, by_level: list[Term], raw:
         predicted = _best(program, dict(enumerate(weighted)))
     if matrix is None:
         return predicted, None, None
+    raw = {**raw, **{each.name: _predict(program, each.predictor, raw)[0][0] for each in matrix.estimates}}
     expected = [
         program.name(total([("multiply", p, _term(program, x, raw)) for p, x in zip(by_level, amounts, strict=True)]))
         for amounts in matrix.amounts

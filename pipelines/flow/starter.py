@@ -10,10 +10,13 @@ import numpy as np
 import yaml
 
 from nodes.context import Context
-from nodes.faults import Fault, listed
+from nodes.faults import Fault
 from nodes.read.source import Source
-from nodes.sample.groups import copy_hiding_inputs
+from nodes.sample.groups import oversized
+from nodes.sample.leakage import leaking_inputs
 from nodes.sample.partition import Partition
+from nodes.sample.resampled import copy_hiding_inputs
+from nodes.stats.patterns import first_of, patterns
 from nodes.table import Table
 
 FEW = 100  # with fewer rows than this in a class, or ten times this in all, one split is too noisy to compare on
@@ -23,27 +26,25 @@ WIDTH = 110
 
 def starter_flow(data: str | Path, target: str, folder: str | Path, **reading_options: Any) -> str:
     """The text of a flow that is to be saved in `folder`."""
-    context = Context()
-    table = Source(path=str(data), target=target, **reading_options).run(context)
-    if hiding := copy_hiding_inputs(table):
-        context = Context()
-        table = Source(path=str(data), target=target, reject=hiding, **reading_options).run(context)
-        context.notice(f"{listed(hiding)} is rejected, since it alone tells apart what look like copies of one record.")
+    table, context, rejected = _read({"path": str(data), "target": target, **reading_options})
     if not table.inputs:
         raise Fault(f"no column of {Path(data).name} can be an input. {context.notices[-1].text}")
     source = {"type": "source", "path": _path(Path(data), Path(folder)), **reading_options, "target": table.target.name}
     if table.target.kind == "binary":
         source["event"] = table.target.levels[1]
-    if ids := table.with_role("id"):
+    # An id that repeats stays a guess, which the partition may overrule.
+    if ids := [name for name in table.with_role("id") if table.frame[name].dropna().is_unique]:
         source["id"] = ids
-    if hiding:
-        source["reject"] = hiding
+    if rejected:
+        source["reject"] = rejected
     split, about_split = _split(table)
     try:
         _try(Partition(**split), table, context)
     except Fault:
-        # A few coded inputs have too few patterns to split by. Any other fault is raised again here.
-        _try(Partition(**split), table.replace(independent=True), context)
+        if not oversized(table.replace(group=first_of(patterns(table)))).any():
+            raise
+        # A few records fill the table, so they cannot be kept whole.
+        _try(Partition(**split), table.replace(duplicates="independent"), context)
         source["duplicates"] = "independent"
 
     lines = [
@@ -58,6 +59,22 @@ def starter_flow(data: str | Path, target: str, folder: str | Path, **reading_op
     for name, about, node in [("split", about_split, {"type": "partition", **split}), *_modelling(table)]:
         lines += [*_comment(about, "  "), f"  {name + ':':10} {_yaml(node)}"]
     return "\n".join(lines) + "\n"
+
+
+def _read(options: dict[str, Any]) -> tuple[Table, Context, list[str]]:
+    """The table without the inputs that hide copies or leak the target, and the names of those."""
+    context = Context()
+    table = Source(**options).run(context)
+    reasons = dict.fromkeys(copy_hiding_inputs(table), "it alone tells apart what look like copies of one record")
+    if (leaks := leaking_inputs(table)) and len(leaks) < len(table.compared):
+        advice = "Take it out of `reject` only if it is known before the outcome"
+        reasons |= {name: f"it may leak the target: {why}. {advice}" for name, why in leaks.items()}
+    if reasons:
+        context = Context()
+        table = Source.model_validate(options | {"reject": list(reasons)}).run(context)
+    for name, reason in reasons.items():
+        context.notice(f"{name} is rejected, since {reason}.")
+    return table, context, list(reasons)
 
 
 def _split(table: Table) -> tuple[dict[str, Any], str]:

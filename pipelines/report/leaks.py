@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from nodes.model.fitted import FittedModel
-from nodes.sample.groups import patterns
+from nodes.sample.groups import key_codes
+from nodes.stats.patterns import patterns
 from nodes.table import PARTITIONS, Table
-from nodes.values import coded
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Leaks:
     groups: int
     crossing: int  # groups with rows on two sides of the partition, or of any fold
     crossing_patterns: int  # the same for sets of rows with equal inputs
+    common: int  # rows in common patterns, which are different records and may cross
     independent: bool  # the flow says that equal inputs are different records, which may then cross
     folds: int
     sides: pd.DataFrame
@@ -30,7 +31,7 @@ def leaks(table: Table, folds: Sequence[FittedModel] = ()) -> Leaks:
     """Count them over the partition and every fold."""
     as_read = Table.of(table.raw, {name: column for name, column in table.columns.items() if name in table.raw})
     pattern, group = pd.factorize(patterns(as_read)[table.origin])[0], pd.factorize(table.group)[0]
-    named = [coded(as_read[name])[0][table.origin] for name in as_read.with_role("id", "group")]
+    named = [key_codes(as_read, name)[table.origin] for name in table.keys if name in table.raw]
     splits = [table.partition, *(fold.partition for fold in folds)]
     sides = []
     for side in np.unique(table.partition):
@@ -50,8 +51,9 @@ def leaks(table: Table, folds: Sequence[FittedModel] = ()) -> Leaks:
         duplicates=len(table) - int(pattern.max(initial=-1) + 1),
         groups=int(group.max(initial=-1) + 1),
         crossing=len(np.unique(group[np.any([_parted(key, splits) for key in [group, *named]], axis=0)])),
-        crossing_patterns=len(np.unique(pattern[_parted(pattern, splits)])),
-        independent=table.independent,
+        crossing_patterns=len(np.unique(pattern[_parted(np.where(table.common, -1, pattern), splits)])),
+        independent=table.duplicates == "independent",
+        common=int(table.common.sum()),
         folds=len(folds),
         sides=pd.DataFrame(sides),
     )

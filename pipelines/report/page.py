@@ -15,6 +15,7 @@ import yaml
 from markupsafe import Markup, escape
 
 from nodes.explore.explore import Explore
+from nodes.sample.leakage import LEAKING
 from nodes.sample.partition import Partition
 from pipelines.report import answer, charts, drawings, tables
 from pipelines.report.contents import ReportData
@@ -118,6 +119,7 @@ def _body(contents: ReportData, figures: list[dict[str, Any]]) -> str:
         "Scale": tables.Scale,
         "Explore": Explore,
         "Partition": Partition,
+        "LEAKING": LEAKING,
         "zip": zip,
         "PICKED": PICKED,
     }

@@ -6,6 +6,7 @@ import math
 import zipfile
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from nodes.score.saved import SavedModel
 from nodes.stats.trees import Trees
 from nodes.values import repeated
 
-FORMAT = 1
+FORMAT = 2  # each later format only adds optional fields and choices, so an earlier file reads as it is
 DOCUMENT = "model.json"
 MAX_BYTES = 4 * 2**30
 MAX_DOCUMENT_BYTES = 256 * 2**20
@@ -89,7 +90,8 @@ def _read(archive: zipfile.ZipFile) -> SavedModel:
 
 def _check(model: SavedModel, admit: Callable[[Scorer], None]) -> None:
     """Score one typical row, so that a model that cannot work fails here and not in the middle of a file."""
-    for predictor in model.predictor.walk():
+    estimates = model.decision.matrix.estimates if model.decision.matrix else []
+    for predictor in chain(model.predictor.walk(), *(each.predictor.walk() for each in estimates)):
         if isinstance(predictor.scorer, Trees):
             _check_trees(predictor.scorer, len(predictor.design))
         admit(predictor.scorer)

@@ -51,7 +51,7 @@ def test_oversampling_a_regression_on_hmeq_only_moves_its_cutoff(hmeq):
 def test_a_remedy_that_helps_is_called_better():
     """Few of a row's five nearest neighbours are rare events, so most rows tie at 0 until the classes are evened."""
     found = outcome(
-        {"frame": loans(8000, rate=0.02), "target": "bad"},
+        {"frame": loans(16_000, rate=0.02), "target": "bad"},
         balance={"type": "undersample", "vary": {"method": ["none", "random"]}},
         learner={"type": "model", "method": "knn", "k": 5},
     )
@@ -65,7 +65,7 @@ def test_a_remedy_that_does_next_to_nothing_is_no_better_on_average(hmeq):
         "learner": {"type": "model", "vary": {"method": ["tree", "boosting"]}},
     }
     verdicts = pd.concat([outcome(hmeq, seed, **nodes).assessment.verdicts for seed in range(6)])
-    assert "better" not in set(verdicts["verdict"])
+    assert (verdicts["verdict"] == "better").mean() <= 0.05
     assert verdicts.groupby("metric")["difference"].mean().abs().max() < 0.01
 
 

@@ -81,7 +81,7 @@ def test_habermans_ratio_and_the_recall_of_its_rare_class(public):
     columns = ["age", "year", "nodes", "died"]
     rows = {"type": "source", "path": str(public / "haberman.csv"), "columns": columns, "target": "died"}
     [found] = step(flow(rows=rows, look={"type": "explore"}), "look").tables["Imbalance"].to_dict("records")
-    assert (found["rare class"], round(found["ratio"], 2), found["band"]) == ("2", 2.78, "no problem")
+    assert (found["rare class"], round(found["ratio"], 2)) == ("2", 2.78)
     assert found["3-NN recall"] < 0.5  # the majority's is about 0.8
 
 

@@ -34,7 +34,7 @@ def test_with_row_weights_in_the_fit_and_in_the_calibration():
 
 def test_every_ensemble_at_a_declared_prior():
     members, both = entry("model", vary={"method": ["regression", "tree"]}), ["average", "vote", "stack"]
-    found = outcome(loans(3000), {"prior": 0.04}, split=SPLIT, m=members, e=entry("ensemble", vary={"method": both}))
+    found = outcome(loans(8000), {"prior": 0.04}, split=SPLIT, m=members, e=entry("ensemble", vary={"method": both}))
     assert_true_on_average(found, within=0.2)
 
 

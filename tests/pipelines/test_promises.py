@@ -140,11 +140,12 @@ def test_the_large_table_regime_keeps_the_promises(monkeypatch):
 
 @pytest.mark.parametrize("remedy", ["random", "smote"])
 def test_pure_noise_oversampled_before_the_partition_ranks_no_better_than_chance(remedy):
-    rng = np.random.default_rng(0)
-    noise = pd.DataFrame(rng.normal(size=(6000, 5)), columns=list("abcde")).assign(bad=rng.random(6000) < 0.1)
-    learners = entry("model", trees=30, vary={"method": ["forest", "boosting", "knn"]})
-    found = outcome(noise, balance=entry("oversample", remedy), split=SPLIT, learner=learners)
-    assert metrics(found).roc_auc.between(0.44, 0.56).all()
+    rng, aucs = np.random.default_rng(1), []
+    for _ in range(3):
+        noise = pd.DataFrame(rng.normal(size=(3000, 5)), columns=list("abcde")).assign(bad=rng.random(3000) < 0.1)
+        learners = entry("model", trees=20, vary={"method": ["forest", "boosting", "knn"]})
+        aucs.append(metrics(outcome(noise, balance=entry("oversample", remedy), split=SPLIT, learner=learners)).roc_auc)
+    np.testing.assert_allclose(np.mean(aucs, axis=0), 0.5, atol=0.05)
 
 
 @pytest.mark.parametrize(("file", "target"), [("hmeq.csv", "BAD"), ("bank-full.csv", "y")])

@@ -13,6 +13,7 @@ from nodes.stats.design import matrix
 from nodes.stats.trees import Trees
 
 OBJECTIVES = {"logistic": "binary", "softmax": "multiclass", "identity": "l2"}
+LONGEST_STEP = 1.5  # in log odds. A small leaf with a few rare events would otherwise take a huge one
 
 
 class BoostedTrees(Model):
@@ -44,7 +45,8 @@ class BoostedTrees(Model):
             num_class=len(data.mean),
             learning_rate=self.learning_rate or (0.15 if large else 0.1),
             num_leaves=self.leaves or (16 if large else 31),
-            lambda_l2=curvature * (25 if large else 0.3),
+            lambda_l2=curvature * (25 if large else 2),
+            max_delta_step=0 if data.link == "identity" else LONGEST_STEP,
             feature_fraction=1 if inputs < 10 else 0.5 if large else 0.6,
             max_depth=self.depth or -1,
             min_data_in_leaf=self.leaf_size or int(np.clip(len(data.train) // 30, 2, 20)),

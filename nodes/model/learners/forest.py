@@ -1,6 +1,7 @@
 """The random forest."""
 
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 
@@ -11,9 +12,14 @@ from nodes.model.model import Model
 from nodes.model.training import LearnerFit, TrainingData
 from nodes.stats.trees import TreeNodes, Trees
 
+# Towards the overall rate. Without it, the log odds of rows that hardly a tree flags would swamp the calibration.
+PULL = 0.5
+
 
 class Forest(Model):
     """A random forest: the mean of deep trees, each grown on its own draw of at most 50,000 rows."""
+
+    overfits = True
 
     trees: int = option(100, "Trees.", ge=1, le=10_000)
     depth: int | None = option(None, "Greatest depth. By default, none.", ge=1, le=50)
@@ -48,5 +54,8 @@ class Forest(Model):
                 booster.update()
                 trees += [replace(tree, value=tree.value + centre) for tree in trees_of(booster)]
             data.context.progress(done / self.trees)
+        if data.link != "identity":
+            means = cycle(data.mean)
+            trees = [replace(tree, value=(1 - PULL) * tree.value + PULL * next(means)) for tree in trees]
         scorer = Trees.of(trees, len(data.mean), 1 / self.trees)
         return LearnerFit([feature.expression for feature in features], scorer, odds=data.link != "identity")

@@ -7,7 +7,7 @@ import numpy as np
 
 from nodes.base import option
 from nodes.faults import listed
-from nodes.model.inference import show_coefficients, standard_errors
+from nodes.model.inference import overfit_shrinkage, show_coefficients, standard_errors
 from nodes.model.model import Model
 from nodes.model.predictor import Predictor
 from nodes.model.scorers import Layers
@@ -15,6 +15,7 @@ from nodes.model.selection import lasso, stepwise
 from nodes.model.training import LearnerFit, TrainingData
 from nodes.stats.design import Feature, linear_features, standardised, unstandardised
 from nodes.stats.linear import Problem, Solution, logistic, with_reference
+from nodes.table import Table
 
 RUNAWAY = 0.05  # a step of this size, once the loss has stopped falling, means separation
 
@@ -52,7 +53,7 @@ class Regression(Model):
                 f"and they have no standard errors: {_labels(features, separating)}."
             )
 
-        penalty = None
+        penalty, candidates = None, int(free[1:].sum())
         if self.selection == "lasso":
             solution, penalty = lasso(data, problem, features, ridge, free)
             free[1:] &= solution.beta[:, 1:].any(axis=0)
@@ -61,19 +62,26 @@ class Regression(Model):
         kept = [feature for feature, keep in zip(features, free[1:], strict=True) if keep]
         weights, biases = unstandardised(kept, solution.beta.T[free])
 
+        penalised = bool(self.ridge) or self.selection == "lasso"
+        shrinkage = 1.0 if penalised or data.corrected else overfit_shrinkage(data, problem, solution, free, candidates)
+
         def describe(predictor: Predictor) -> None:
             errors = np.full((len(biases), free.sum()), np.nan)
-            if data.train.real.all() and not self.ridge and self.selection != "lasso":
+            if reason := _why_no_errors(data.train, kept, penalised):
+                data.context.notice(f"Standard errors and p-values are withheld: they do not hold for {reason}.")
+            else:
                 errors = standard_errors(data, problem, solution, ridge, free, kept)
                 errors[:, separating[free]] = np.nan
-            else:
-                data.context.notice(
-                    "Standard errors are withheld: they do not hold for synthetic rows or penalised fits."
-                )
+                if self.selection != "none" or data.train.selected:
+                    data.context.notice(
+                        "The inputs were chosen by their fit to these rows, so their p-values flatter them."
+                    )
             show_coefficients(data, kept, np.vstack([biases, weights]).T, errors, solution.loss)
 
         scorer = Layers([with_reference(weights, data.link)], [with_reference(biases, data.link)])
-        return LearnerFit([feature.expression for feature in kept], scorer, size=penalty, describe=describe)
+        return LearnerFit(
+            [feature.expression for feature in kept], scorer, size=penalty, shrinkage=shrinkage, describe=describe
+        )
 
 
 def _finite_solution(problem: Problem, ridge: np.ndarray, free: np.ndarray) -> tuple[Solution, np.ndarray, np.ndarray]:
@@ -85,6 +93,14 @@ def _finite_solution(problem: Problem, ridge: np.ndarray, free: np.ndarray) -> t
         ridge[0] *= 1e-3
         solution = problem.solve(ridge, free)
     return solution, ridge, separating
+
+
+def _why_no_errors(train: Table, features: list[Feature], penalised: bool) -> str | None:
+    if any(feature.supervised or train.columns[feature.input].supervised for feature in features):
+        return "bins or weights of evidence that were learned from the target"
+    if penalised:
+        return "a penalised fit"
+    return None if train.real.all() else "synthetic rows"
 
 
 def _labels(features: list[Feature], chosen: np.ndarray) -> str:

@@ -28,6 +28,7 @@ class Scorecard(Regression):
     """A logistic regression on weights of evidence, shown as points for each bin that add up to a score."""
 
     target_kinds = ("binary",)
+    overfits = True  # its bins are learned from the target
 
     points: float = option(200, "The score at the stated odds.")
     odds: float = option(50, "Non-events for each event at that score.", gt=0)
@@ -43,7 +44,7 @@ class Scorecard(Regression):
         """Bin the inputs, regress on their weights of evidence, and scale the result."""
         groups = _informative(data.train, data.context)
         features = [
-            Feature(name, name, binning.expression(binning.evidence[0].tolist()))
+            Feature(name, name, binning.expression(binning.evidence[0].tolist()), supervised=True)
             for name, (binning, _) in groups.items()
         ]
         fit = self.regress(data, features)

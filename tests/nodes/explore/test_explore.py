@@ -91,21 +91,15 @@ def two_clouds(common, apart):
     )
 
 
-@pytest.mark.parametrize(
-    ("common", "apart", "band", "verdict"),
-    [
-        (399, 1, "no problem", "is not a problem"),
-        (400, 1, "problem", "is a problem"),
-        (900, 1, "severe", "is a severe problem"),
-        (900, 3, "severe", "is unlikely to be a problem"),
-    ],
-)
-def test_the_verdict_weighs_the_ratio_and_the_rare_class_recall(common, apart, band, verdict):
+@pytest.mark.parametrize(("common", "apart"), [(399, 1), (900, 3)])
+def test_it_states_the_ratio_and_the_rare_class_recall_and_gives_no_verdict(common, apart):
     frame = two_clouds(common, apart)
     context = explored(frame)
-    guesses = KNeighborsClassifier(3).fit(scale(frame[["x0", "x1"]]), frame["bad"]).predict(None)
-    assert context.tables["Imbalance"].iloc[0].tolist() == ["1", common / 100, band, guesses[common:].mean()]
-    assert f"Imbalance {verdict}" in context.notices[-1].text
+    recall = KNeighborsClassifier(3).fit(scale(frame[["x0", "x1"]]), frame["bad"]).predict(None)[common:].mean()
+    assert context.tables["Imbalance"].iloc[0].tolist() == ["1", common / 100, recall]
+    assert context.notices[-1].text == (
+        f'Class "1" is outnumbered {common / 100:.2f} to 1, and 3 nearest neighbours find {recall:.0%} of its rows.'
+    )
 
 
 def test_copies_of_a_rare_row_do_not_find_it():
@@ -124,17 +118,21 @@ NOISE = np.random.default_rng(1).random(1000)
         lambda bad: np.where(bad, "written off", "open"),
         lambda bad: np.where(bad, NOISE, np.nan),
         lambda bad: bad * (NOISE > 0.3) * NOISE,
+        lambda bad: np.where(np.where(bad, 0.95, 0.03) > NOISE, "boat", None),
+        lambda bad: np.where((bad == 0) & (NOISE < 0.2), NOISE, np.nan),
     ],
-    ids=["a number", "a label", "a gap", "an amount recovered"],
+    ids=["a number", "a label", "a gap", "an amount recovered", "nearly", "some non-events alone"],
 )
 def test_an_input_that_gives_the_target_away_is_named(leak):
     frame = loans(1000)
-    assert urgent(frame.assign(later=leak(frame["bad"]))).startswith('later gives the target "bad" away')
+    assert urgent(frame.assign(later=leak(frame["bad"]))).startswith('The target "bad" may leak through: later (')
 
 
 def test_an_input_that_restates_an_interval_target_is_named():
     frame = loans(1000)
-    assert urgent(table_of(frame.assign(later=np.exp(frame["ratio"])), "ratio")).startswith("later gives")
+    assert urgent(table_of(frame.assign(later=np.exp(frame["ratio"])), "ratio")).startswith(
+        'The target "ratio" may leak through: later'
+    )
 
 
 def test_strong_inputs_and_many_levels_raise_no_alarm(public):

@@ -73,10 +73,10 @@ def test_calibration_is_a_logistic_regression_whose_slope_stays_positive():
     rng = np.random.default_rng(0)
     margin, ones = rng.normal(size=(5000, 1)), np.ones(5000)
     y = (rng.random(5000) < expit(0.5 * margin[:, 0] - 2)).astype(int)
-    slope, shift = calibrate(margin, y, ones, y.sum())
+    slope, shift = calibrate(margin, y, ones)
     np.testing.assert_allclose([*shift, slope], sm.Logit(y, sm.add_constant(margin)).fit(disp=0).params, rtol=1e-3)
-    assert calibrate(-margin, y, ones, y.sum())[0] > 0
-    assert calibrate(margin, y, ones, 8)[0] == 1
+    assert calibrate(-margin, y, ones)[0] > 0
+    assert calibrate(margin, y, ones, slope=1.0)[0] == 1
 
 
 def test_ensembles_average_their_members_or_follow_the_better_one():

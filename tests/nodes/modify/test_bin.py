@@ -55,7 +55,7 @@ def test_optimal_groups_are_the_best_of_all_ways_to_cut(counts, monotone):
             return -np.inf
         return (runs * np.log(runs / sizes)).sum() - PRICE * len(cuts)
 
-    runs = best_runs(np.column_stack([counts.sum(axis=1), counts]), 4, 30, monotone)
+    runs = best_runs(np.column_stack([counts.sum(axis=1), counts]), 4, lambda runs: runs[..., 0] >= 30, monotone)
     best = max(worth(cuts) for size in range(4) for cuts in combinations(range(1, len(counts)), size))
     assert worth(list(np.flatnonzero(np.diff(runs)) + 1)) == pytest.approx(best)
 

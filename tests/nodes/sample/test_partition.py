@@ -49,11 +49,12 @@ def test_large_groups_reach_every_side():
     np.testing.assert_allclose(np.bincount(table.part[:1500]) / 1500, [0.6, 0.2, 0.2], atol=0.07)
 
 
-def test_time_trains_on_the_oldest_rows_and_holds_back_the_latest_of_those():
+def test_time_trains_on_the_oldest_rows_and_marks_the_latest_of_those():
     day = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.random.default_rng(0).permutation(400), "D")
     table, _ = split(loans().assign(day=day), method="time", column="day")
     assert table.part[np.argsort(day)].tolist() == [0] * 240 + [1] * 80 + [2] * 80
-    assert day[table.inner == 0].min() > day[(table.part == Part.TRAIN) & (table.inner < 0)].max()
+    assert day[table.recent].min() > day[(table.part == Part.TRAIN) & ~table.recent].max()
+    assert table.recent.sum() == 60
 
 
 def test_a_column_names_the_sides_in_any_spelling_and_is_no_input():
@@ -72,10 +73,11 @@ def test_a_record_that_a_column_would_split_stops_the_run():
     assert len(split(frame, {"duplicates": "independent"}, method="column", column="side")[0]) == 401
 
 
-def test_a_few_coarse_categories_name_the_way_out():
+def test_a_few_coarse_categories_are_dealt_row_by_row_unless_they_are_to_be_grouped():
     frame = loans(1000)[["owner", "job", "bad"]]
+    np.testing.assert_allclose(shares(split(frame)[0])[:, 0], 0.6, atol=0.01)
     with pytest.raises(Fault, match="duplicates: independent"):
-        split(frame)
+        split(frame, {"duplicates": "group"})
     np.testing.assert_allclose(shares(split(frame, {"duplicates": "independent"})[0])[:, 0], 0.6, atol=0.01)
 
 
@@ -83,14 +85,14 @@ def test_a_few_coarse_categories_name_the_way_out():
     ("file", "source", "reported"),
     [
         ("haberman.csv", {"columns": ["age", "year", "nodes", "bad"]}, "Each stays on one side"),
-        ("mammography.csv", {"columns": [*"abcdef", "bad"]}, "30% of the rows share a few very common patterns"),
+        ("mammography.csv", {"columns": [*"abcdef", "bad"]}, "3,329 rows fall in 1 common pattern"),
         ("heart_2020_cleaned.csv.zip", {"target": "HeartDisease"}, "Each stays on one side"),
     ],
 )
 def test_public_tables_with_repeats_meet_their_shares(public, file, source, reported):
     table, notices = split(None, {"path": str(public / file)} | source)
     np.testing.assert_allclose(shares(table), [[0.6, 0.2, 0.2]] * 2, atol=0.015)
-    sides = table.frame[table.inputs].assign(side=table.part).drop_duplicates()
+    sides = table.frame[table.inputs].assign(side=table.part)[~table.common].drop_duplicates()
     assert not sides.duplicated(table.inputs).any()
     assert reported in notices
 

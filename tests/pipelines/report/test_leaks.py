@@ -22,7 +22,7 @@ def test_equal_rows_on_two_sides_are_counted_as_pandas_counts_them(rows):
     found, parted = leaks(table), (frame.groupby("x")["side"].nunique() > 1).sum()
     assert (found.crossing_patterns, found.duplicates) == (parted, frame["x"].duplicated().sum())
     assert safety(found, Translator("en"))[0] == (parted == 0)
-    assert safety(leaks(table.replace(independent=True)), Translator("en"))[0]
+    assert safety(leaks(table.replace(duplicates="independent")), Translator("en"))[0]
 
 
 def test_an_id_on_two_sides_is_found_and_a_missing_id_is_not():
@@ -31,7 +31,7 @@ def test_an_id_on_two_sides_is_found_and_a_missing_id_is_not():
 
     def crossing(ids):
         table = table_of(loans(100).assign(customer=ids), validation=0.3)
-        return leaks(table.replace(columns=table.columns | {"customer": Column("id")})).crossing
+        return leaks(table.replace(columns=table.columns | {"customer": Column("id")}, keys=("customer",))).crossing
 
     assert crossing(ids) == 0
     assert crossing(np.append(ids[:-1], ids[0])) > 0

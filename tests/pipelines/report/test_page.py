@@ -36,7 +36,7 @@ def leaderboard(page):
                 .map(th => [th.dataset.metric, row.cells[th.cellIndex].innerText])
         )])"""
     )
-    return pd.DataFrame.from_dict(dict(rows), orient="index").astype(float)
+    return pd.DataFrame.from_dict(dict(rows), orient="index").replace("–", None).astype(float)
 
 
 def draw_all(page):

@@ -93,7 +93,7 @@ def pickled(document, content):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda document, _: document.update(format=2, target={"$array": "new"}), "format 2.*Upgrade minerflow"),
+        (lambda document, _: document.update(format=99, target={"$array": "new"}), "format 99.*Upgrade minerflow"),
         (lambda document, _: document.pop("decision"), "damaged"),
         (lambda document, _: document["predictor"]["design"].append(["system", "ls"]), "damaged"),
         (lambda _, content: content.pop("0.npy"), "damaged"),
