@@ -187,7 +187,7 @@ def _refuse_crossing(table: Table, by: str) -> None:
         return
     late, first = crossing[0], table.group[crossing[0]]
     shared = next((name for name in table.keys if table[name][late] == table[name][first]), None)
-    way_out = INDEPENDENT if shared is None else f"If that does no harm, put {shared} under `reject` on the source."
+    way_out = INDEPENDENT if shared is None else f"If that does no harm, move {shared} to `reject` on the source."
     raise Fault(
         f'"{by}" puts {len(np.unique(table.group[crossing])):,} record(s) on two sides: row {table.row[first]} '
         f"({PARTITIONS[table.part[first]]}) and row {table.row[late]} ({PARTITIONS[table.part[late]]}) share "

@@ -13,7 +13,7 @@ from pipelines.export import export
 from pipelines.flow.starter import starter_flow
 from pipelines.report.leaks import leaks
 from tests import situations
-from tests.flows import entry, flow, metrics, outcome, step
+from tests.flows import entry, flow, metrics, outcome, sided, step
 from tests.truth import judged, summary
 
 Y, SPLIT = {"target": "y"}, entry("partition")
@@ -214,3 +214,18 @@ def test_a_prior_overrules_the_latest_rate():
     assert "Probabilities follow the latest rate" in notices(outcome(frame, Y, split=split, m=entry("model")))
     found = outcome(frame, Y | {"event": "1", "prior": 0.02}, split=split, m=entry("model"))
     assert metrics(found).mean_probability.item() == pytest.approx(0.02, rel=0.1)
+
+
+def test_an_id_that_a_column_would_split_names_a_way_out_that_works():
+    frame, split = sided(returning()), entry("partition", "column")
+    with pytest.raises(Fault, match="move customer_id to `reject`"):
+        outcome(frame, Y, split=split)
+    assert len(outcome(frame, Y | {"reject": "customer_id"}, split=split, m=entry("model")).table) == 3000
+    assert leaks(outcome(frame, Y | {"reject": "side"}, split=SPLIT, m=entry("model")).table).crossing == 0
+
+
+def test_a_leak_that_a_formula_makes_from_two_columns_is_rejected_as_the_notice_says():
+    frame = simulated(situations.plain).assign(a=lambda rows: rows.x7 * 9, b=lambda rows: rows.x7 * 9 + rows.y)
+    gap = {"type": "formula", "columns": {"gap": "round(b - a)"}}
+    assert re.search("through: gap .* in a `roles` node", notices(outcome(frame, Y, gap=gap, split=SPLIT)))
+    assert "leak" not in notices(outcome(frame, Y, gap=gap, drop={"type": "roles", "reject": "gap"}, split=SPLIT))

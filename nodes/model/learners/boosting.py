@@ -13,7 +13,7 @@ from nodes.stats.design import matrix
 from nodes.stats.trees import Trees
 
 OBJECTIVES = {"logistic": "binary", "softmax": "multiclass", "identity": "l2"}
-LONGEST_STEP = 1.5  # in log odds. A small leaf with a few rare events would otherwise take a huge one
+LONGEST_STEP = 2.5  # in log odds. A small leaf with a few rare events would otherwise take a huge one
 
 
 class BoostedTrees(Model):
