@@ -4,7 +4,7 @@ import csv
 import gc
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
@@ -39,6 +39,7 @@ OutFile = Annotated[Path | None, Option(help="Write this file, and not to standa
 Jobs = Annotated[int | None, Option(min=1, max=1024, help="Cores to use. Default: all.")]
 Scheduler = Annotated[str | None, Option(metavar="URL", help="Run on this Dask cluster.")]
 AllowCode = Annotated[bool, Option("--allow-code", help="Load Python code that the flow or model names.")]
+Force = Annotated[bool, Option("--force", help="Replace --out even if this command did not write it.")]
 LEADERBOARD = ("roc_auc", "pr_auc", "recall", "precision")
 LEADERS = 25
 
@@ -97,7 +98,7 @@ def check(flow: FlowFile, changes: Changes = None, allow_code: AllowCode = False
 
 @app.command()
 def init(
-    data: Annotated[Path, Argument(metavar="DATA", help="The table to learn from.")],
+    data: Annotated[str, Argument(metavar="DATA", help="The table to learn from, or a database's URL.")],
     target: Annotated[str, Option(help="The column to predict.")],
     out: Annotated[Path, Option(help="The flow to write.")] = Path("flow.yaml"),
     options: ReadAs = None,
@@ -107,7 +108,12 @@ def init(
 
     if out.exists():
         raise Fault(f"{out} already exists. Name another file with --out.")
-    emit(starter_flow(data, target, out.parent, **reading(options)), out)
+    try:
+        emit(starter_flow(data, target, out.parent, assignments(options)), out)
+    except Fault as fault:
+        raise (
+            Fault(f"{fault}\nOptions are given to `init` as --set KEY=VALUE.") if "`" in str(fault) else fault
+        ) from None
     print(f"Next: minerflow run {out}")
 
 
@@ -136,6 +142,7 @@ def score(
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     allow_code: AllowCode = False,
+    force: Force = False,
 ) -> None:
     """Score a file with a saved model, and check it for drift."""
     from nodes.context import Context
@@ -144,7 +151,7 @@ def score(
 
     with progress_bar() as progress, executor(jobs, scheduler) as pool:
         context = Context(progress=lambda share: progress(data.name, share))
-        score_file(model, data, out, context, pool, keep or [], reasons, allow_code, **reading(options))
+        score_file(model, data, out, context, pool, keep or [], reasons, allow_code, force, **reading(options))
     for title, table in context.tables.items():
         print(f"{title}\n{table.to_string(index=False, max_rows=LEADERS, na_rep='', float_format='{:.4f}'.format)}\n")
     for notice in context.notices:
@@ -160,23 +167,25 @@ def export(
     table: Annotated[str | None, Option(help="The table to score.")] = None,
     keep: Keep = None,
     out: OutFile = None,
+    force: Force = False,
 ) -> None:
     """Write a saved model as score code."""
-    from pipelines.export import export
+    from pipelines.export import OPENING, export
 
-    emit(export(model, to, dialect, table, keep or []), out, model)
+    emit(export(model, to, dialect, table, keep or []), out, [model], force, OPENING)
 
 
 @app.command("import")
 def import_(
     diagram: Annotated[Path, Argument(metavar="DIAGRAM", help="The XML file from Enterprise Miner.")],
     out: OutFile = None,
+    force: Force = False,
 ) -> None:
     """Turn an Enterprise Miner diagram into a flow."""
-    from pipelines.em_import import import_diagram
+    from pipelines.em_import import OPENING, import_diagram
 
     flow, left_out = import_diagram(diagram)
-    emit(flow, out, diagram)
+    emit(flow, out, [diagram], force, OPENING)
     for item in left_out:
         print(f"Not carried over: {item}", file=sys.stderr)
 
@@ -190,11 +199,11 @@ def nodes(type: Annotated[str | None, Argument(help="The node to describe. Leave
 
 
 @app.command()
-def schema(out: OutFile = None) -> None:
+def schema(out: OutFile = None, force: Force = False) -> None:
     """Print the JSON Schema of a flow, for completion in an editor."""
-    from pipelines.flow.reference import schema
+    from pipelines.flow.reference import SCHEMA_OPENING, schema
 
-    emit(schema(), out)
+    emit(schema(), out, [], force, SCHEMA_OPENING)
 
 
 @cache_app.command()
@@ -232,20 +241,20 @@ def reading(texts: list[str] | None) -> dict[str, Any]:
     return given(validated(ReadOptions, assignments(texts) | {"path": "."}), exclude="path")
 
 
-def emit(text: str, out: Path | None = None, source: Path | None = None) -> None:
+def emit(
+    text: str, out: Path | None = None, inputs: Sequence[Path] = (), force: bool = False, opening: str = ""
+) -> None:
     """Text that is meant for a file is UTF-8, whatever the console's code page."""
-    data = text.rstrip("\n").encode() + b"\n"
-    if out is None:
-        sys.stdout.write(data.decode()) if sys.stdout.isatty() else sys.stdout.buffer.write(data)
-        return
-    if source and out.resolve() == source.resolve():
-        raise Fault(f"{out} is the input, and would be overwritten. Give --out another name.")
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        out.write_bytes(data)
-    except OSError as error:
-        raise Fault(f"cannot write {out}: {error.strerror}.") from error
-    print(f"Wrote {out}")
+    from pipelines.output_files import write_text
+
+    text = text.rstrip("\n") + "\n"
+    if out is not None:
+        write_text(text, out, inputs, force, opening)
+        print(f"Wrote {out}")
+    elif sys.stdout.isatty():
+        sys.stdout.write(text)
+    else:
+        sys.stdout.buffer.write(text.encode())
 
 
 @contextmanager

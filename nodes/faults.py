@@ -7,6 +7,7 @@ from functools import partial
 from types import ModuleType
 
 SHOWN = 12
+NEAR = 0.75  # one letter in four may be wrong. A name that is further off was not mistyped
 
 
 class Fault(Exception):
@@ -32,8 +33,9 @@ def unknown(what: str, name: object, known: Iterable[str]) -> str:
     folded = {choice.casefold(): choice for choice in known}
     typed = str(name).casefold()
     last_word = [word for word in typed.split("_")[-1:] if word in folded]  # "forest", for "random_forest"
+    shuffled = [choice for choice in folded if sorted(choice) == sorted(typed)][:1]
     alike = partial(difflib.get_close_matches, typed, folded, n=1)
-    nearest = alike(cutoff=0.8) or last_word or alike()
+    nearest = alike(cutoff=0.8) or last_word or shuffled or alike(cutoff=NEAR)
     holding = [choice for choice in folded if len(str(name)) > 2 and typed in choice]
     if guesses := holding[:3] if len(holding) > 1 else nearest or holding:
         return f'unknown {what} "{name}". Did you mean ' + " or ".join(f'"{folded[each]}"' for each in guesses) + "?"

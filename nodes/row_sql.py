@@ -16,6 +16,7 @@ from nodes.faults import Fault
 from nodes.values import Storage, Values, pick, values_of
 
 LONGEST = 20_000  # characters
+LONGEST_TEXT = 32_767  # as in SAS. Without a limit, a few nested calls could fill the memory
 FORMS = {
     "BETWEEN",
     "CASE",
@@ -45,12 +46,20 @@ CLAUSES = ("where_clause", "group_expressions", "having", "qualify", "sample", "
 CLOCK = {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"}  # these parse as columns
 
 # As in SAS, arithmetic with no answer gives a missing value. DuckDB's own NaN would count as above every number.
-POWER = "(x, y) AS CASE WHEN x > 0 OR x = 0 AND y >= 0 OR x < 0 AND y = floor(y) THEN {f}(x, y) END"
+# A macro pastes its argument in wherever it is named, so each names it once, or nesting would double the cost.
+ONLY_IF = "list_filter([{value}], lambda v: {test})[1]"
+TOO_LONG = f"it makes a text of over {LONGEST_TEXT:,} characters."
+NOT_TOO_LONG = ONLY_IF.format(value="{}", test=f"if(length(v) > {LONGEST_TEXT}, error('{TOO_LONG}'), true)")
 GUARDED = {
-    **dict.fromkeys(["/", "//", "%", "mod"], "(x, y) AS {f}(x, nullif(y, 0))"),
-    **dict.fromkeys(["ln", "log10", "log2"], "(x) AS {f}(nullif(greatest(x, 0), 0))"),
-    **dict.fromkeys(["pow", "power", "**", "^"], POWER),
-    "sqrt": "(x) AS CASE WHEN x >= 0 THEN {f}(x) END",
+    **dict.fromkeys(["/", "//", "%", "mod"], "(x, y) AS {f}(x, " + ONLY_IF.format(value="y", test="v <> 0") + ")"),
+    **dict.fromkeys(["ln", "log10", "log2"], "(x) AS {f}(" + ONLY_IF.format(value="x", test="v > 0") + ")"),
+    **dict.fromkeys(["pow", "power", "**", "^"], "(x, y) AS " + ONLY_IF.format(value="{f}(x, y)", test="isfinite(v)")),
+    "sqrt": "(x) AS {f}(" + ONLY_IF.format(value="x", test="v >= 0") + ")",
+    "nullif": "(x, y) AS " + ONLY_IF.format(value="x", test="v IS DISTINCT FROM y"),
+    "replace": "(x, a, b) AS " + NOT_TOO_LONG.format("{f}(x, a, b)"),
+    "regexp_replace": ", ".join(
+        f"({each}) AS " + NOT_TOO_LONG.format(f"{{f}}({each})") for each in ("x, a, b", "x, a, b, c")
+    ),
 }
 ONE_ROW = "A formula sees one row's own values only: no other row, file, clock or chance."
 
@@ -194,7 +203,9 @@ def evaluate_sql(frame: pd.DataFrame, text: str, columns: list[str], storage: St
     answer = _answer(frame, text, columns_in(text, columns))
     if storage == "text":
         encoded = answer.cast(pa.large_string()).dictionary_encode()
-        return pick(encoded.indices.fill_null(-1).to_numpy(), [*encoded.dictionary.to_pylist(), None], text=True)
+        if max(map(len, levels := encoded.dictionary.to_pylist()), default=0) > LONGEST_TEXT:
+            raise _fault(text, TOO_LONG)
+        return pick(encoded.indices.fill_null(-1).to_numpy(), [*levels, None], text=True)
     if storage == "date":
         return answer.cast(pa.timestamp("us"), safe=False).to_numpy(zero_copy_only=False)
     numbers = answer.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)

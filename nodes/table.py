@@ -1,7 +1,7 @@
 """The immutable table that flows along a flow's edges."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -41,6 +41,7 @@ class Column:
     compared: bool = False  # a source input: rows that are equal in all of these are copies of one record
     declared: bool = False  # the flow states its role, which is otherwise a guess
     supervised: bool = False  # its values were learned from the target, so a test of it against the target is not valid
+    value_labels: tuple[tuple[str, str], ...] = ()  # its file's codes, each with the label that stands in its place
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,9 @@ class Target:
     levels: tuple[str, ...] = ()  # what `Table.y` indexes; a binary target's are (non-event, event)
     prior: tuple[float, ...] | None = None  # each level's declared share of the population
     rest: tuple[str, ...] = ()  # the file's levels that stand together as the non-event, where there are several
+    held_as: Literal["text", "float"] | None = (
+        None  # the levels' type in the source, where their text would not show it
+    )
 
     @property
     def modelled_levels(self) -> dict[int, str]:
@@ -88,6 +92,7 @@ class Table:
     keys: tuple[str, ...] = ()  # the columns whose values keep rows on one side; set by the partition
     segments: tuple[str, ...] = ()  # columns by whose values the figures are always given
     selected: bool = False  # its inputs were chosen by their fit to the target
+    reading: Mapping[str, Any] = field(default_factory=dict)  # the source's options that apply to new data too
 
     @classmethod
     def of(cls, raw: pd.DataFrame, columns: Mapping[str, Column]) -> Self:

@@ -1,6 +1,6 @@
 """Choosing a table's target: its kind, its levels, its event and its prior."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 
 from nodes.context import Context
 from nodes.faults import Fault, listed, unknown
-from nodes.labels import label, meaning
+from nodes.labels import GAP_WORDS, are_booleans, label, meaning, other_spellings
 from nodes.stats.patterns import patterns
 from nodes.stats.repeats import copied_classes
 from nodes.table import Column, Level, Table, Target
@@ -19,7 +19,6 @@ Prior = float | Mapping[str, float] | None  # the event's share of the populatio
 NUMBERED_CLASSES = 20  # a target with more whole numbers than this is an amount
 MOST_CLASSES = 100
 MOST_OVERSAMPLED = 5  # nobody copies the rare class until it has more than this many times the rows of the other
-UNKNOWN = ["?", ".", "NA", "N/A", "#N/A", "NaN", "nan", "NULL"]  # beside two other levels, these are no third class
 
 
 def with_target(
@@ -42,7 +41,7 @@ def with_target(
         **table.columns,
         **{old: Column("rejected", table.columns[old].level) for old in table.with_role("target")},
     }
-    table = _without_gaps(table.replace(columns=columns | {name: Column("target")}), name, context)
+    table = _without_gaps(table.replace(columns=columns | {name: Column("target")}), name, event, context)
     values = table[name]
     codes, distinct = coded(values)
     found = distinct[np.bincount(codes, minlength=len(distinct)) > 0].sort_values()
@@ -79,23 +78,32 @@ def encode(target: Target, values: Values) -> np.ndarray:
         return np.append(pd.to_numeric(distinct, errors="coerce").to_numpy(float), np.nan)[codes]
     exact = dict.fromkeys(target.rest, 0) | {level: place for place, level in enumerate(target.levels)}
     alike = {meaning(level): place for level, place in exact.items()}
+    exact |= {spelling: exact[level] for spelling, level in other_spellings(exact).items()}
     places = [exact.get(text, alike.get(meaning(text), -1)) for text in map(label, distinct.tolist())]
     return np.array([*places, -1], np.int32)[codes]
 
 
 def find_level(text: str, levels: Sequence[str], option: str) -> str:
-    """The level that the user means: `1` finds `1.0`, and `yes` finds `Yes`."""
+    """The level that the user means: `1` finds `1.0`, and `yes` finds `Yes` or `TRUE`."""
+    text = other_spellings(levels).get(text, text)
     alike = [text] if text in levels else [level for level in levels if meaning(level) == meaning(text)]
     if len(alike) != 1:
         raise Fault(unknown("target level", text, levels), option)
     return alike[0]
 
 
-def _without_gaps(table: Table, name: str, context: Context) -> Table:
+def gap_marks(levels: Collection[str], event: str | None) -> list[str]:
+    """The target's levels that stand for no value. None is a class, unless it stands beside true and false."""
+    words = {word.casefold() for word in GAP_WORDS} - (set() if are_booleans(levels) else {"none"})
+    marks = [level for level in levels if level.casefold() in words and level != event]
+    return marks if len({meaning(level) for level in levels if level not in marks}) > 1 else []
+
+
+def _without_gaps(table: Table, name: str, event: str | None, context: Context) -> Table:
     values = table[name]
     gaps = pd.isna(values)
-    if storage(values) == "text" and len(values.categories.difference(UNKNOWN)) == 2:
-        gaps |= values.isin(UNKNOWN)
+    if storage(values) == "text":
+        gaps |= values.isin(gap_marks(values.categories.tolist(), event))
     if gaps.all():
         raise Fault(f'no row has a value for the target "{name}". Name another column as `target`.', "target")
     if not gaps.any():
@@ -113,9 +121,9 @@ def _is_amount(found: pd.Index) -> bool:
 
 def _classes(table: Table, name: str, levels: list[str], event: str | None, context: Context) -> Target:
     spellings = {meaning(level): level for level in reversed(levels)}
-    if len(spellings) == 2 < len(levels):
-        context.notice(f'The target "{name}" has two levels, spelt in several ways: {listed(levels)}.')
-        levels = sorted(spellings.values())
+    if 1 < len(spellings) < len(levels):
+        context.notice(f'The target "{name}" has {len(spellings):,} levels, spelt in several ways: {listed(levels)}.')
+        levels = [level for level in levels if spellings[meaning(level)] == level]
     if event is None and len(levels) > MOST_CLASSES:
         raise Fault(
             f'the target "{name}" has {len(levels):,} levels, and the limit is {MOST_CLASSES}. '

@@ -8,6 +8,7 @@ import pandas as pd
 
 Storage = Literal["number", "text", "date"]
 Values: TypeAlias = Any  # float64 or datetime64 array, pd.Categorical of text, or a lone value
+UNKNOWN_CODE = 1e38  # stands for a code such as V57, in a category whose codes were all numbers in training
 
 
 def values_of(frame: pd.DataFrame, name: str) -> Values:

@@ -11,7 +11,7 @@ from typing import Any
 from nodes.faults import Fault
 from pipelines.execution.cache import Cache, digest, file_digest, unrepeatable
 from pipelines.flow.reader import Flow, read_flow
-from pipelines.results.folder import check_free, filling, sizes
+from pipelines.results.folder import filling, prepare, sizes
 from pipelines.results.results import RECORD, Results
 
 
@@ -53,7 +53,7 @@ def run(
         record = earlier.pop(RECORD)
         record["fits"]["made"] = 0
         folder = Path(out or Path("runs", record["flow"]["name"]))
-        with filling(folder, record["data"]) as new:
+        with filling(folder, record["data"], callbacks.announce) as new:
             for name, content in earlier.items():
                 (new / name).parent.mkdir(exist_ok=True)
                 (new / name).write_bytes(content)
@@ -67,12 +67,12 @@ def run(
 
     planned = plan(written, allow_code)
     folder = Path(out or Path("runs", planned.settings.name))
-    check_free(folder, inputs=planned.files)
+    prepare(folder, planned.files)
     callbacks.starting()
     work = Runner(planned, store, callbacks.progress, callbacks.announce)
     output = work.output(jobs, scheduler)
     callbacks.progress("report", 0)
-    with filling(folder, planned.files) as new:
+    with filling(folder, planned.files, callbacks.announce) as new:
         record = write_results(output, work.saved, new, jobs or cores())
         files = sizes(new)
         if cache and sum(files.values()) < store.limit / 2 and all(step.cacheable for step in planned.steps):
@@ -101,12 +101,13 @@ def _key(flow: Flow) -> str:
 
 
 def _unchanged(data: dict[str, str]) -> bool:
-    with suppress(OSError):
+    with suppress(OSError, Fault):
         return all(file_digest(path) == known for path, known in data.items())
     return False
 
 
 def _sign(folder: Path, record: dict[str, Any], start: float) -> None:
     seconds = record["seconds"] | {"total": round(time.perf_counter() - start, 4)}
-    text = json.dumps(record | {"seconds": seconds, "files": sizes(folder)}, ensure_ascii=False, indent=1)
+    written = {"files": sizes(folder), "digests": {name: file_digest(folder / name) for name in sizes(folder)}}
+    text = json.dumps(record | {"seconds": seconds} | written, ensure_ascii=False, indent=1)
     (folder / RECORD).write_text(text, "utf-8")

@@ -1,9 +1,7 @@
-"""Write tables so that Excel opens them rightly, and so that no half-written file is ever left."""
+"""Write tables so that Excel opens them rightly."""
 
 import codecs
-import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 
@@ -13,20 +11,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from nodes.faults import Fault
+from pipelines.output_files import replacing
 
 FORMULA = r"^[=+\-@\t\r]"
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A scratch path that becomes `path` only if all goes well."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.{os.urandom(4).hex()}.partial")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _inert(texts: pa.Array) -> pa.Array:

@@ -47,7 +47,7 @@ class _Scale:
         name, real = feature.input, np.flatnonzero(train.real)
         real = real[:: len(real) // SAMPLE + 1]
         prepared = read = train[name][real]
-        self.label = feature.label
+        self.label, self.origin = feature.label, feature.origin
         if name in train.raw and train.raw[name].dtype == float:
             read = train.raw[name].to_numpy()[train.origin[real]]
         known = np.flatnonzero(~np.isnan(read) & ~np.isnan(prepared))
@@ -60,8 +60,9 @@ class _Scale:
     def rule(self, threshold: float, left: bool, missing_left: bool) -> str:
         if threshold >= 1e300:
             return f"{self.label} is not missing" if left else f"{self.label} is missing"
+        threshold += self.origin
         place = np.searchsorted(self.prepared, threshold, side="right")
         edge = self.read[max(place - 1, 0) : place + 1].mean() if len(self.read) else threshold
         gaps_left = np.where(np.isnan(self.gaps), missing_left, self.gaps <= threshold)
         missing = " or missing" if len(gaps_left) and (gaps_left == left).all() else ""
-        return f"{self.label} {'<=' if left else '>'} {edge:.6g}{missing}"
+        return f"{self.label} {'<=' if left else '>'} {edge:.{15 if self.origin else 6}g}{missing}"

@@ -14,25 +14,26 @@ import pyarrow as pa
 
 from nodes.context import Context
 from nodes.faults import Fault, listed, require
+from nodes.read.options import ReadOptions
 from nodes.read.sheet import Sheet, blocks_of
 
 FETCHED = 10_000  # rows
 
 
-def open_sqlite(path: Path, query: str | None) -> Sheet:
+def open_sqlite(path: Path, reading: ReadOptions) -> Sheet:
     """A query's result, or else the file's only table."""
-    if query is None:
+    if (query := reading.query) is None:
         with _sqlite(path, "select name from sqlite_master where type in ('table', 'view')") as (_, rows):
             tables = [name for (name,) in rows]
         if len(tables) != 1:
             raise Fault(f"the database has {len(tables)} tables: {listed(tables)}. Give a `query`.", "path")
         query = 'select * from "{}"'.format(tables[0].replace('"', '""'))
-    return _sheet(partial(_sqlite, path, query), ("query",))
+    return _sheet(partial(_sqlite, path, query), ("query",), reading.decimal)
 
 
-def open_database(url: str, query: str, password_env: str | None) -> Sheet:
+def open_database(url: str, reading: ReadOptions) -> Sheet:
     """A query's result, through SQLAlchemy."""
-    sql = require("sqlalchemy", "database")
+    sql, query, password_env = require("sqlalchemy", "database"), reading.query or "", reading.password_env
     password = os.environ.get(password_env) if password_env else None
     if password_env and password is None:
         raise Fault(f"the environment variable {password_env} is not set. Put the password in it.", "password_env")
@@ -41,14 +42,14 @@ def open_database(url: str, query: str, password_env: str | None) -> Sheet:
     except (sql.exc.ArgumentError, ValueError):
         raise Fault("`url` must look like postgresql://user@host/database.", "url") from None
     if address.get_backend_name() != "sqlite":
-        return _sheet(partial(_server, sql, address, query), ("query", "password_env"))
+        return _sheet(partial(_server, sql, address, query), ("query", "password_env"), reading.decimal)
     # SQLite's driver would commit by itself, and would make a file that is absent.
     if not (path := Path(address.database or "")).is_file():
         raise Fault("there is no such SQLite file. Give it as `path`, which starts from the flow's folder.", "url")
-    return open_sqlite(path, query)
+    return open_sqlite(path, reading)
 
 
-def _sheet(result: Callable[[], AbstractContextManager[Any]], options: tuple[str, ...]) -> Sheet:
+def _sheet(result: Callable[[], AbstractContextManager[Any]], options: tuple[str, ...], mark: str | None) -> Sheet:
     def lines() -> Iterator[Any]:
         with result() as (names, rows):
             yield names
@@ -58,9 +59,9 @@ def _sheet(result: Callable[[], AbstractContextManager[Any]], options: tuple[str
     names = next(started[0])
 
     def blocks(context: Context) -> Iterator[pa.Table]:
-        return blocks_of(started.pop() if started else islice(lines(), 1, None), len(names))
+        return blocks_of(started.pop() if started else islice(lines(), 1, None), len(names), mark)
 
-    return Sheet(names, blocks, options)
+    return Sheet(names, blocks, options, cells="spelt")
 
 
 @contextmanager

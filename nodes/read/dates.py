@@ -1,4 +1,4 @@
-"""Dates as people write them. A time is kept as the clock showed it, whatever its zone."""
+"""Dates as people write them."""
 
 import re
 from contextlib import suppress
@@ -9,17 +9,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from nodes.read.zones import fixed_minutes
+
 ORDERS = {"day_first": (2, 1, 0), "month_first": (2, 0, 1), "year_first": (0, 1, 2)}  # where year, month and day stand
 MONTHS = "january february march april may june july august september october november december"
 NUMBERED = {name[:size]: place for place, name in enumerate(MONTHS.split(), 1) for size in (3, 4, 9)}
 PIVOT = 40  # a year of two digits falls in 1940 to 2039
 
-HALVES = r"^(?P<day>.*?)(?:[ t:_,]+(?P<time>(?:오전|오후)? ?\d\d?:\d\d(?:[^0-9].*)?))?$"
+HALVES = r"^(?P<day>.*?)(?:[ t:_,]+(?P<time>(?:오전|오후)? ?\d\d?(?::\d\d(?:[^0-9].*)?|시.*)))?$"
 TIME = re.compile(
-    r"(?P<early>오전|오후)? ?(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)(:(?P<second>[0-6]\d(\.\d+)?))?"
-    r" ?(?P<late>[ap]m)? ?(z|utc|gmt|kst|[+-]\d\d(:?\d\d)?)?",
+    r"(?P<early>오전|오후)? ?(?P<hour>[01]?\d|2[0-4])"
+    r"(시|(:|시 ?)(?P<minute>[0-5]?\d)(분|(:|분 ?)(?P<second>[0-6]?\d(\.\d+)?)초?)?)"
+    r" ?(?P<late>[ap]m)? ?(?P<zone>z|utc|gmt|kst|[+-][01]\d(:?[0-5]\d)?)?",
     re.ASCII,
 )
+ZONES = {"z": 0, "utc": 0, "gmt": 0, "kst": 540}  # minutes east of Greenwich
 UNORDERED = re.compile(r"(\d\d?)[/-](\d\d?)[/-](\d{4}|\d\d)|(\d\d)\. ?(\d\d)\. ?(\d\d)\.?", re.ASCII)
 _MONTH = rf"(?P<month>{'|'.join(NUMBERED)})\.?"
 FORMS = [
@@ -31,7 +35,7 @@ FORMS = [
         r"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?(?P<year>\d{4})",
         rf"([a-z]+, )?(?P<day>\d\d?)(st|nd|rd|th)?[ /-]?{_MONTH},?[ /-]?(?P<year>\d{{4}}|\d\d)",
         rf"([a-z]+, )?{_MONTH} (?P<day>\d\d?)(st|nd|rd|th)?,? (?P<year>\d{{4}})",
-        rf"{_MONTH}[ -]?(?P<year>\d{{4}})",
+        rf"{_MONTH}([ -]?(?=\d{{4}})|-|'|(?<=[a-z]))(?P<year>\d{{4}}|\d\d)",
     )
 ]
 
@@ -47,9 +51,15 @@ class Dates:
         self.unordered = [day for day in self.days if UNORDERED.fullmatch(day)]  # all digits, and no full year first
 
     def read(self, order: str) -> np.ndarray:
-        """Each text's date, or NaT. The order matters only for such as 01/02/2024."""
+        """Each text's date and time as written, or NaT. The order matters only for such as 01/02/2024."""
         days = np.array([_day(day, order) for day in self.days], "datetime64[us]")
         return days[self.day_of] + np.array(list(map(_microseconds, self.times)), "timedelta64[us]")[self.time_of]
+
+    def offsets(self) -> np.ndarray:
+        """How far each text's zone is ahead of UTC, or NaT where it names none."""
+        named = [(time := TIME.fullmatch(text)) and time["zone"] for text in self.times]
+        minutes = [ZONES.get(zone, fixed_minutes(zone)) if zone else None for zone in named]
+        return np.array(minutes, "timedelta64[m]")[self.time_of]
 
     def possible(self) -> np.ndarray:
         """Which texts are dates in some order."""
@@ -84,7 +94,7 @@ def _microseconds(text: str) -> int | None:
     hour = int(time["hour"])
     if half := time["early"] or time["late"]:
         hour = hour % 12 + (12 if half in ("pm", "오후") else 0)
-    return round(1e6 * (3600 * hour + 60 * int(time["minute"]) + float(time["second"] or 0)))
+    return round(1e6 * (3600 * hour + 60 * int(time["minute"] or 0) + float(time["second"] or 0)))
 
 
 @lru_cache(2**16)

@@ -1,15 +1,11 @@
 """CSV and other delimited text. Arrow reads each regular piece of a file, and Python's csv module any other."""
 
-import codecs
 import csv
-import io
-import re
 from collections import Counter, deque
-from collections.abc import Callable, Collection, Generator, Iterator
-from contextlib import AbstractContextManager, closing
+from collections.abc import Collection, Iterator
+from contextlib import closing
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,98 +13,30 @@ import pyarrow.csv
 
 from nodes.context import Context
 from nodes.faults import Fault
-from nodes.read.grid import EMPTY, TOP_ROWS, data_rows, find_header, holds
+from nodes.read.grid import FOOTER_ROWS, data_rows, is_note
+from nodes.read.header import TOP_ROWS, find_header, holds
 from nodes.read.options import NAMED, ReadOptions
-from nodes.read.sheet import Sheet, blocks_of
+from nodes.read.sheet import EMPTY, Sheet, blocks_of
+from nodes.read.text import Unpacker, lines_of, pieces_of
 
-Unpacker: TypeAlias = Callable[[IO[bytes]], AbstractContextManager[IO[bytes]]]  # from the file to its text's bytes
-
-PIECE = 2**22  # bytes; also the longest line
 DELIMITERS = "\t;|, "  # a tie goes to the first, since commas and spaces also stand inside values
-CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 OPTIONS = ("encoding", "delimiter", "header", "ragged", "totals")
 
 
 def open_delimited(path: Path, unpack: Unpacker, reading: ReadOptions, wanted: Collection[str]) -> Sheet:
     """A text file, whose delimiter and header are found from its first lines."""
-    with path.open("rb") as packed, unpack(packed) as file:
-        start = file.read(4096)
-    wide = reading.encoding or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    if not wide and len(CONTROL.findall(start)) > 2 + len(start) / 25:
-        raise Fault(
-            "the file is not a table that can be read: delimited text, Excel, SAS, Parquet or SQLite. If it is text, "
-            "give its `encoding`.",
-            "path",
-        )
-    with closing(_pieces(path, unpack, reading, Context())) as pieces:
-        lines = list(islice(_lines(next(pieces, b"")), TOP_ROWS + (reading.header or 0)))
+    with closing(pieces_of(path, unpack, reading, Context())) as pieces:
+        lines = list(islice(lines_of(next(pieces, b"")), TOP_ROWS + (reading.header or 0)))
     delimiter = NAMED.get(reading.delimiter or "", reading.delimiter) or _delimiter(lines, reading, wanted)
     top, ends = _top(lines, delimiter)
     names, above = find_header(top, reading, wanted)
     padded = delimiter == " " or f'{delimiter} "' in "".join(lines)  # Arrow would take these quotes as text
 
     def blocks(context: Context) -> Iterator[pa.Table]:
-        parser = _Parser(_pieces(path, unpack, reading, context), delimiter, names, reading, context)
-        return data_rows(parser.blocks(ends[above], padded), reading, context)
+        parser = _Parser(pieces_of(path, unpack, reading, context), delimiter, names, reading, context)
+        return data_rows(parser.blocks(ends[above], padded), names, reading, context)
 
-    return Sheet(names, blocks, OPTIONS, header=ends[above], decimal="." if delimiter == "," else None)
-
-
-def _pieces(path: Path, unpack: Unpacker, reading: ReadOptions, context: Context) -> Generator[bytes]:
-    """The file as UTF-8, in whole lines. Its encoding matters only from the first piece that is not ASCII."""
-    encoding, decoder, rest = reading.encoding, None, b""
-    with path.open("rb") as packed, unpack(packed) as file:
-        while piece := file.read(PIECE if file.tell() else PIECE // 8):  # a short start makes `check` quick
-            context.progress(packed.tell() / max(path.stat().st_size, 1))
-            if decoder is None and (encoding or not piece.isascii()):
-                piece, rest = rest + piece, b""
-                if encoding is None:
-                    piece += file.readline(PIECE)
-                    encoding = _encoding(piece)
-                    context.notice(f"The file was read as {encoding}.")
-                decoder = codecs.getincrementaldecoder(encoding)()
-            if decoder:
-                piece = _recoded(decoder, piece, encoding)
-            if end := _last_row_end(rest, piece):
-                yield b"".join([rest, memoryview(piece)[:end]])
-                rest = b""
-            rest += piece[end:]
-            if len(rest) > PIECE:
-                raise Fault(f"the file has a line of over {PIECE >> 20} MB, so it is not a table of text.", "path")
-    if rest := rest + (_recoded(decoder, b"", encoding) if decoder else b""):
-        yield rest + b"\n"
-
-
-def _last_row_end(before: bytes, piece: bytes) -> int:
-    """The last line end, or one shortly before it if that seems to lie within quotes."""
-    last = end = piece.rfind(b"\n") + 1 or piece.rfind(b"\r", 0, -1) + 1  # a last CR may be half of a CRLF
-    quotes = before.count(b'"') + (piece.count(b'"', 0, end) if b'"' in piece else 0)
-    for _ in range(TOP_ROWS):
-        if quotes % 2 == 0 or not end:
-            break
-        start = piece.rfind(b"\n", 0, end - 1) + 1
-        quotes, end = quotes - piece.count(b'"', start, end), start
-    return end if end and quotes % 2 == 0 else last
-
-
-def _encoding(piece: bytes) -> str:
-    from bs4 import UnicodeDammit
-
-    whole = piece[: len(piece) & ~1] if piece.startswith(codecs.BOM_UTF16_LE) else piece
-    return UnicodeDammit(whole, user_encodings=["utf-8", "cp949", "cp1252"]).original_encoding or "utf-8"
-
-
-def _recoded(decoder: codecs.IncrementalDecoder, piece: bytes, encoding: str | None) -> bytes:
-    try:
-        return decoder.decode(piece, final=not piece).replace("\ufeff", "").encode()
-    except UnicodeError as error:
-        raise Fault(
-            f"the file is not {encoding} text throughout. Give its `encoding`, such as cp949.", "path"
-        ) from error
-
-
-def _lines(piece: bytes) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(piece), "utf-8", newline="")
+    return Sheet(names, blocks, OPTIONS, header=ends[above], decimal="." if delimiter == "," else None, cells="written")
 
 
 def _top(lines: list[str], delimiter: str) -> tuple[list[list[str]], list[int]]:
@@ -146,11 +74,12 @@ class _Parser:
     ) -> None:
         self.pieces, self.delimiter, self.names, self.reading, self.context = pieces, delimiter, names, reading, context
         self.line = 0  # the last one read
+        self.waiting = deque[str]()  # the lines of an irregular piece that are yet to be read
         self.ragged, self.first_ragged = 0, 0
 
     def blocks(self, above: int, padded: bool) -> Iterator[pa.Table]:
         first = next(self.pieces)
-        self.line, start = above, sum(len(line.encode()) for line in islice(_lines(first), above))
+        self.line, start = above, sum(len(line.encode()) for line in islice(lines_of(first), above))
         for piece in chain([first[start:]], self.pieces):
             block = None if padded else self._regular(piece)
             if block is None:
@@ -192,14 +121,14 @@ class _Parser:
 
     def _rows(self, piece: bytes) -> Iterator[list[str]]:
         """The piece's rows, running on into later pieces for as long as a quoted value does."""
-        waiting = deque(_lines(piece))
+        waiting = self.waiting = deque(lines_of(piece))
 
         def lines() -> Iterator[str]:
             while waiting:
                 self.line += 1
                 yield waiting.popleft()
                 if not waiting:  # reached only when the reader asks for more
-                    waiting.extend(_lines(next(self.pieces, b"")))
+                    waiting.extend(lines_of(next(self.pieces, b"")))
 
         reader, width = csv.reader(lines(), delimiter=self.delimiter, skipinitialspace=True), len(self.names)
         while waiting:
@@ -212,6 +141,14 @@ class _Parser:
                 raise self._open_quote(line)
             if len(row) == width or self._keeps(row, line):
                 yield row if len(row) == width else [*row, *[""] * width][:width]
+
+    def _only_notes_follow(self) -> bool:
+        while len(self.waiting) <= FOOTER_ROWS and (piece := next(self.pieces, None)):
+            self.waiting.extend(lines_of(piece))
+        if len(self.waiting) > FOOTER_ROWS:
+            return False
+        rows = csv.reader(filter(str.strip, self.waiting), delimiter=self.delimiter)
+        return all(is_note(row, len(self.names)) for row in rows)
 
     def _holds_rows(self, cell: str) -> bool:
         """Whether a value looks like whole rows, which an unclosed quote took in."""
@@ -231,6 +168,8 @@ class _Parser:
         lacking = self.names[len(row) :] if any(self.names) else range(len(row) + 1, width + 1)
         if not "".join(row).strip(EMPTY) or not (any(lacking) or "".join(row[width:]).strip(EMPTY)):
             return True
+        if is_note(row, width) and self._only_notes_follow():
+            return True  # `data_rows` will pass over it
         if self.reading.ragged is None:
             raise Fault(
                 f"line {line:,} has {len(row)} value(s), and the table has {width} columns. Correct the line, or set "

@@ -1,85 +1,60 @@
-"""A table as people lay it out in a text file or a worksheet: under a title, with empty rows and totals."""
+"""The records among the rows of a text file or a worksheet, which may also hold empty rows, totals and notes."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from nodes.context import Context
-from nodes.faults import Fault, listed
+from nodes.faults import listed
 from nodes.labels import tidy
 from nodes.read.numbers import is_number
 from nodes.read.options import ReadOptions
+from nodes.read.sheet import EMPTY
+from nodes.read.totals import TOTAL, Totals
 
-TOP_ROWS = 100  # the header is looked for among these
-EMPTY = " \t\r\n\xa0\u3000\x00\x1a\ufeff"
-TOTAL = re.compile(r"((grand )?totals?|sum|[합총소] ?계|총 ?합계?|계) ?:?", re.IGNORECASE)
-
-
-def holds(row: Sequence[Any], wanted: Collection[str]) -> bool:
-    """Whether any cell of a row is one of the wanted names, in any letter case."""
-    return not {tidy(name).casefold() for name in wanted}.isdisjoint(tidy(cell).casefold() for cell in row)
+FOOTER_ROWS = 20
+PROSE = re.compile(r"[^\W\d_].* |[※*(:]")
 
 
-def find_header(top: Sequence[Sequence[Any]], reading: ReadOptions, wanted: Collection[str]) -> tuple[list[str], int]:
-    """The column names, and how many rows stand above the data."""
-    rows = [[tidy(cell) for cell in row] for row in top]
-    filled = [sum(map(bool, row)) for row in rows]
-    if not any(filled):
-        raise Fault("the file is empty. Save or export it again.", "path")
-    if reading.header:
-        if reading.header > len(rows) or not filled[reading.header - 1]:
-            raise Fault(f"line {reading.header} holds no column names. Correct `header`.", "header")
-        return rows[reading.header - 1], reading.header
-    full = [place for place, count in enumerate(filled) if count > max(filled) / 2]
-    first = next(place for place, count in enumerate(filled) if count)
-    if reading.columns:
-        named = [place for place in full if all(holds(rows[place], [name]) for name in reading.columns[:3])]
-        return (rows[named[0]], named[0] + 1) if named else ([""] * len(rows[first]), 0)
-    place = next((place for place in full if holds(rows[place], wanted)), None)
-    if place is not None:
-        return rows[place], place + 1
-    place = full[0]
-    if _is_data(rows[place], rows[place + 1 :]):
-        raise Fault(
-            f"the file seems to have no header: line {place + 1} holds {listed(rows[place])}. List the names of its "
-            f"{len(rows[place])} columns under `columns`, or give the header's line as `header`.",
-            "path",
-        )
-    return rows[place], place + 1
-
-
-def _is_data(row: list[str], below: list[list[str]]) -> bool:
-    recurring = {place for other in below for place, cell in enumerate(other[: len(row)]) if cell == row[place]}
-    return sum(bool(cell) and (is_number(cell) or place in recurring) for place, cell in enumerate(row)) >= len(row) / 2
-
-
-def data_rows(blocks: Iterator[pa.Table], reading: ReadOptions, context: Context) -> Iterator[pa.Table]:
-    """The blocks without empty rows, and without a row of totals at either end."""
-    held, seen, empty = None, 0, 0
+def data_rows(
+    blocks: Iterator[pa.Table], names: Sequence[str], reading: ReadOptions, context: Context
+) -> Iterator[pa.Table]:
+    """The blocks without empty rows, rows of totals, and notes below the table."""
+    totals, held, empty, gap = Totals(reading), None, 0, 0
+    named = [place for place, name in enumerate(names) if name] or range(len(names))
     for block in blocks:
-        blank = _empty_rows(block)
-        empty += len(blank)
-        if len(blank):
-            block = block.take(np.setdiff1d(np.arange(len(block)), blank))
-        if not len(block):
-            continue
-        if held is not None:
-            yield held
-        held = block[1:] if not seen and _skips_total(block, 0, 1, reading, context) else block
-        seen += len(block)
-    if held is not None and len(held):
-        yield held[:-1] if _skips_total(held, len(held) - 1, seen, reading, context) else held
+        if len(blank := _empty_rows(block, named)) or gap:
+            kept = np.setdiff1d(np.arange(len(block)), blank)
+            gaps = np.diff(kept, prepend=-1 - gap) - 1  # the empty rows above each of the others
+            stray = [place for place in np.flatnonzero(gaps > FOOTER_ROWS) if _is_stray(block, kept[place], context)]
+            empty += np.delete(gaps, stray).sum()
+            gap = len(block) - 1 - kept[-1] if len(kept) else gap + len(block)
+            block = block.take(np.delete(kept, stray))
+        if held is not None and len(block) > FOOTER_ROWS:
+            yield totals.without(held)
+            held = None
+        held = block if held is None else pa.concat_tables([held, block])
+    if held is not None:
+        yield totals.without(_without_footer(held, len(named), context), last=True)
+    totals.report(context)
     if empty:
         context.notice(f"{empty:,} empty row(s) were passed over.")
 
 
-def _empty_rows(block: pa.Table) -> np.ndarray:
+def is_note(row: Sequence[str | None], width: int) -> bool:
+    """Whether a row is a remark, such as the table's source: one or two cells, which start with words."""
+    cells = [cell for cell in map(tidy, row) if cell]
+    few = 0 < len(cells) <= min(2, (width - 1) // 2)
+    return few and not is_number(cells[0]) and bool(PROSE.search(cells[0])) and not TOTAL.fullmatch(cells[0])
+
+
+def _empty_rows(block: pa.Table, named: Sequence[int]) -> np.ndarray:
+    """What stands beside the table does not make a row of it."""
     rows = np.arange(len(block))
-    for cells in block.columns:
+    for cells in map(block.column, named):
         some = cells if len(rows) == len(block) else cells.take(rows)
         rows = rows[pc.equal(pc.utf8_trim(some, EMPTY), "").fill_null(True).to_numpy()]
         if not len(rows):
@@ -87,23 +62,22 @@ def _empty_rows(block: pa.Table) -> np.ndarray:
     return rows
 
 
-def _skips_total(block: pa.Table, place: int, row: int, reading: ReadOptions, context: Context) -> bool:
-    for cells in block.columns:
-        cell = cells[place].as_py()
-        # A word that other rows hold too is one of the column's levels.
-        if TOTAL.fullmatch(tidy(cell)) and pc.sum(pc.equal(cells, cell)).as_py() <= 2:
-            return skips_total(row, f'it holds "{tidy(cell)}"', reading, context)
-    return False
+def _is_stray(block: pa.Table, row: int, context: Context) -> bool:
+    cells = [text for column in block.columns if (text := tidy(column[row].as_py()))]
+    if stray := len(cells) == 1 < block.num_columns:
+        context.notice(f'A lone cell far below the table was passed over: "{cells[0][:60]}".')
+    return stray
 
 
-def skips_total(row: int, sign: str, reading: ReadOptions, context: Context) -> bool:
-    """Whether to leave out a row that looks like totals. The flow must say."""
-    if reading.totals is None:
-        raise Fault(
-            f"row {row:,} looks like a row of totals: {sign}. Set `totals: skip` to leave it out, or `totals: keep` "
-            "if it is a record.",
-            "path",
-        )
-    if reading.totals == "skip":
-        context.notice(f"Row {row:,} is a row of totals, and was left out.")
-    return reading.totals == "skip"
+def _without_footer(block: pa.Table, width: int, context: Context) -> pa.Table:
+    notes: list[str] = []
+    for last in reversed(block[-FOOTER_ROWS:].to_pylist()):
+        if not is_note(list(last.values()), width):
+            break
+        column, note = next((column, cell) for column, cell in last.items() if tidy(cell))
+        if pc.sum(pc.equal(block[column], note)).as_py() > 1:  # one of the column's levels
+            break
+        notes.insert(0, f'"{tidy(note)[:60]}"')
+    if notes:
+        context.notice(f"The notes below the table were passed over: {listed(notes)}.")
+    return block[: len(block) - len(notes)]

@@ -30,9 +30,11 @@ OWNER_NAME = re.compile(rf"(^|.* )({OWNERS}) ?({NUMBER}|code|코드)( \d+)?|id (
 ID_NAME = re.compile(
     rf"(^|.* )(id|uuid|guid|({RECORDS}) ?({NUMBER}))( \d+)?|id .*|.*(번호|아이디)|unnamed \d+|column 1|index|level 0"
 )
-CODE_NAME = re.compile(rf"(^|.* )(({PLACES}) ?({NUMBER})|code|cd|zip|zipcode|postcode)( \d+)?|.*코드")
-# "flight number" may be an id or a count, so these need values that hardly ever repeat.
+CODE_NAME = re.compile(rf"(^|.* )(({PLACES}) ?({NUMBER})|code|cd|zip|zipcode|postcode|postal)( ?\d+)?|.*코드")
+# "flight number" is a code and "child number" a count, so for these the values must say which.
 SERIAL_NAME = re.compile(r"(^|.* )(no|nr|nbr|num|number|key|code|row|obs|seq|seqn|rownames)|.*(순번|연번|코드)")
+NUMBER_OF = re.compile(r".* (no|nr|nbr|num|number)")
+LEAST_CODE = 100  # a count has small values, and a number that names something seldom does
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,9 @@ class RoleGuess:
     role: Role = "input"
     reason: str = ""
     level: Level | None = None  # where the name overrules what the values suggest
+
+
+AS_CODE = RoleGuess("input", "named as a code", "nominal")
 
 
 def level_of(values: Values) -> Level:
@@ -58,9 +63,14 @@ def guess_roles(frame: pd.DataFrame, names: Iterable[str]) -> dict[str, RoleGues
     return {name: _guess(name, values_of(frame, name)) for name in names}
 
 
+def named_as_code(name: str) -> bool:
+    """Whether a column's name says that its values are labels, even where they look like numbers."""
+    return bool(CODE_NAME.fullmatch(_words(name)))
+
+
 def _words(name: str) -> str:
-    subsample = re.sub(r"(?<=[a-z가-힣])(?=[A-Z])", " ", name)
-    return " ".join(re.findall(r"[^\W_]+", subsample)).casefold()
+    spaced = re.sub(r"(?<=[a-z가-힣])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+", spaced)).casefold()
 
 
 def _guess(name: str, values: Values) -> RoleGuess:
@@ -75,7 +85,7 @@ def _guess(name: str, values: Values) -> RoleGuess:
         return _for_text(name, filled)
     if storage(values) == "number" and all((part == np.floor(part)).all() for part in (filled[:100], filled)):
         return _for_whole_numbers(name, filled, complete=gaps.mean() < 0.5)
-    return RoleGuess()
+    return AS_CODE if storage(values) == "number" and named_as_code(name) else RoleGuess()
 
 
 def _by_name(name: str, distinct: int, rows: int) -> RoleGuess | None:
@@ -116,4 +126,5 @@ def _for_whole_numbers(name: str, filled: np.ndarray, complete: bool) -> RoleGue
         return RoleGuess("id", "row numbers")
     if guess := _by_name(name, distinct, rows):
         return guess
-    return RoleGuess("input", "named as a code", "nominal") if as_code and distinct > 2 else RoleGuess()
+    no_count = low > 0 and np.median(filled) >= LEAST_CODE and NUMBER_OF.fullmatch(_words(name))
+    return AS_CODE if (as_code or no_count) and distinct > 2 else RoleGuess()

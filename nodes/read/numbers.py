@@ -52,6 +52,11 @@ def is_number(text: str) -> bool:
     return any(re.match(pattern, text) for pattern in PATTERNS.values())
 
 
+def are_marks(texts: pa.Array) -> np.ndarray:
+    """Which texts stand for a missing number or date."""
+    return pc.is_in(texts, pa.array(MARKS)).to_numpy(zero_copy_only=False)
+
+
 def shown_mark(cells: pa.Array) -> str | None:
     """The decimal mark of most of the cells that can be read with only one."""
     texts = _plain(cells.filter(pc.match_substring_regex(cells, "[.,]")))

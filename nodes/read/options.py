@@ -8,9 +8,13 @@ from pydantic import InstanceOf, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from nodes.base import Options, option
+from nodes.encodings import codec_named
+from nodes.read.zones import zone_named
 
 PASSWORD = re.compile(r"://[^/:]*:.+@|(password|pwd)(=|%3d)", re.IGNORECASE)
 SELECT = re.compile(r"(\s|\(|--[^\n]*\n|/\*([^*]|\*(?!/))*\*/)*(select|with)\b", re.IGNORECASE)
+BY_COLUMN = ("time_zones", "units")
+SAVED = ("missing", "decimal", "dates", "repeated_names", *BY_COLUMN)
 NAMED = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -18,7 +22,7 @@ class ReadOptions(Options):
     """Where an input is, and what to do where it is ambiguous."""
 
     path: str | None = option(
-        None, "Delimited text (also zip, gz, bz2 or xz), Excel, sas7bdat, XPORT, Parquet or SQLite.", names="file"
+        None, "A table's file in any [format](data.md), or a folder or pattern of several.", names="file"
     )
     url: str | None = option(
         None, "A database, as a SQLAlchemy URL with no password, in place of `path`.", names="database", repr=False
@@ -28,7 +32,9 @@ class ReadOptions(Options):
     )
     query: str | None = option(None, "The SELECT statement for `url`, or for a SQLite file with several tables.")
     password_env: str | None = option(None, "The environment variable that holds the database's password.")
-    sheet: str | None = option(None, "The worksheet, or the file in a zip. By default, the first with the target.")
+    sheet: str | None = option(
+        None, "The worksheet, or a zip's or XPORT file's member. By default, the first with the target."
+    )
     encoding: str | None = option(None, "The text's encoding. By default UTF-8, UTF-16, CP949 or CP1252, as fits.")
     delimiter: str | None = option(None, "A character, `tab` or `space`. By default, the one in the header.")
     header: int | None = option(None, "The header's line. By default, the first with the target.", ge=1, le=100_000)
@@ -39,21 +45,30 @@ class ReadOptions(Options):
     dates: Literal["day_first", "month_first", "year_first"] | None = option(
         None, "How to read a date such as 01/02/24, where the file does not show it."
     )
+    time_zones: dict[str, str] = option(
+        {},
+        "Column to the zone on whose clock its times are read, like Asia/Seoul. By default, its own.",
+        names="column",
+    )
+    units: dict[str, str] = option({}, "Column to the unit that is written after its numbers, like kg.", names="column")
     missing: list[str] = option([], "More values that stand for no value in any column, such as -999 or unknown.")
     ragged: Literal["skip", "fit"] | None = option(
         None, "For a row with too few or too many values: leave it out, or cut or fill it at the end."
     )
-    totals: Literal["skip", "keep"] | None = option(None, "For a first or last row that looks like totals.")
+    totals: Literal["skip", "keep"] | None = option(None, "For rows that look like totals or subtotals.")
     repeated_names: Literal["number"] | None = option(None, "Call a second column named x `x_2`, and so on.")
 
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, name: str | None) -> str | None:
-        try:
-            "".encode(name or "utf-8")
-        except LookupError:
-            raise ValueError(f'unknown encoding "{name}". The usual ones are utf-8, cp949, utf-16, cp1252.') from None
-        return name
+        return name and codec_named(name)
+
+    @field_validator("time_zones")
+    @classmethod
+    def _known_zones(cls, stated: dict[str, str]) -> dict[str, str]:
+        for zone in stated.values():
+            zone_named(zone)
+        return stated
 
     @field_validator("delimiter")
     @classmethod
@@ -80,4 +95,4 @@ class ReadOptions(Options):
     def saved_options(self) -> dict[str, Any]:
         """The options that say what the values mean, which a saved model remembers."""
         renaming = ("columns", "header") if self.columns else ()
-        return self.model_dump(include={"missing", "dates", "repeated_names", *renaming}, exclude_defaults=True)
+        return self.model_dump(include={*SAVED, *renaming}, exclude_defaults=True)

@@ -13,14 +13,15 @@ import pyarrow as pa
 
 from nodes.context import Context
 from nodes.faults import Fault, find, listed
-from nodes.labels import tidy
+from nodes.labels import equal_as_numbers, tidy
+from nodes.read.cells import is_numeric
 from nodes.read.database import open_database
-from nodes.read.files import open_file
+from nodes.read.decimals import DecimalMarks
+from nodes.read.files import open_path
 from nodes.read.options import ReadOptions
-from nodes.read.parsing import ColumnParser
-from nodes.read.sheet import Sheet
+from nodes.read.parsing import ColumnParser, Kind
+from nodes.read.sheet import Sheet, stacked
 from nodes.read.typed import open_frame
-from nodes.values import Storage
 
 HEAD_ROWS = 1000  # these settle the decimal mark
 CHUNK_CELLS = 2_000_000
@@ -36,6 +37,7 @@ class OpenInput:
     labels: dict[str, str]
     blocks: Iterator[pa.Table]
     parser: ColumnParser
+    typed: bool  # its format says which cells are text
 
     def chunks(self, rows: int | None = None) -> Iterator[tuple[pa.Table, pd.Index]]:
         """Cells in equal lots, each with its rows' numbers."""
@@ -48,17 +50,20 @@ class OpenInput:
 def read_chunks(
     reading: ReadOptions,
     context: Context,
-    storage: Mapping[str, Storage | None],
+    storage: Mapping[str, Kind],
     optional: Collection[str] = (),
     remembered: Mapping[str, Any] | None = None,
     rows: int | None = None,
+    levels: Mapping[str, Collection[str]] | None = None,
 ) -> Iterator[pd.DataFrame]:
     """The named columns as the given storage, a bounded number of rows at a time. `optional` ones may be absent.
 
     Names are found in any letter case. Frames are indexed by data row, from 1, and there is always at least one.
-    A storage of None leaves a column as the input holds it. `remembered` is another reading's `lasting`.
+    A storage of None leaves a column as the input holds it. `remembered` is another reading's `saved_options`,
+    and `levels` are those that it found.
     """
-    opened = open_input(_recalling(reading, remembered or {}, storage), context, storage)
+    known = ReadOptions.model_validate(remembered or {})
+    opened = open_input(_recalling(reading, known, storage), context, storage, known.decimal)
     folded = {name.casefold() for name in opened.names}
     absent = [name for name in storage if tidy(name).casefold() not in folded]
     if len(needed := [name for name in absent if name not in optional]) > 1:
@@ -68,12 +73,17 @@ def read_chunks(
     for cells, numbers in opened.chunks(rows):
         yield opened.parser.frame(cells, numbers, kinds).set_axis(list(found), axis=1)
     opened.parser.report(context)
+    for name, learnt in (levels or {}).items():
+        if is_numeric(opened.parser.head[found[name]]) and (alike := equal_as_numbers(learnt)):
+            context.notice(
+                f'"{name}" came as numbers, which cannot tell "{alike[0]}" from "{alike[1]}". Give it as text.', True
+            )
 
 
-def _recalling(reading: ReadOptions, remembered: Mapping[str, Any], wanted: Collection[str]) -> ReadOptions:
+def _recalling(reading: ReadOptions, known: ReadOptions, wanted: Collection[str]) -> ReadOptions:
     """With the remembered options that it does not set itself, and their column names only if it needs them."""
-    known = ReadOptions.model_validate(remembered)
     options = {name: getattr(known, name) for name in known.saved_options if not getattr(reading, name)}
+    options.pop("decimal", None)  # a new file that shows the other mark has that one
     plain = reading.model_copy(update=options | {"columns": reading.columns, "header": reading.header})
     if "columns" not in options or reading.frame is not None:
         return plain
@@ -84,8 +94,10 @@ def _recalling(reading: ReadOptions, remembered: Mapping[str, Any], wanted: Coll
     return reading.model_copy(update=options)
 
 
-def open_input(reading: ReadOptions, context: Context, wanted: Collection[str] = ()) -> OpenInput:
-    """`wanted` names help to find the sheet, the header and the delimiter."""
+def open_input(
+    reading: ReadOptions, context: Context, wanted: Collection[str] = (), trained_mark: str | None = None
+) -> OpenInput:
+    """`wanted` names help to find the sheet, the header and the delimiter. `trained_mark` is a model's decimal mark."""
     with _damage(reading):
         sheet = _sheet(reading, wanted)
     for name in OF_ONE_FORMAT:
@@ -93,7 +105,7 @@ def open_input(reading: ReadOptions, context: Context, wanted: Collection[str] =
             raise Fault(f"`{name}` does not apply to this kind of input. Remove it.", name)
     names = _names(reading, sheet)
     if sheet.header > 1 and not reading.header:
-        context.notice(f"The header is on line {sheet.header}, and what stands above it was passed over.")
+        context.notice(f"The header ends on line {sheet.header}, and the data starts below it.")
 
     def blocks(context: Context) -> Iterator[pa.Table]:
         with _damage(reading):
@@ -102,20 +114,22 @@ def open_input(reading: ReadOptions, context: Context, wanted: Collection[str] =
     rest, first = blocks(context), list[pa.Table]()
     while sum(map(len, first)) < HEAD_ROWS and (block := next(rest, None)) is not None:
         first.append(block)
-    head = pa.concat_tables(first) if first else pa.schema(dict.fromkeys(names, pa.string())).empty_table()
-    parser = ColumnParser(reading, head[:HEAD_ROWS], lambda: blocks(Context()), sheet.decimal)
+    head = stacked(first) if first else pa.schema(dict.fromkeys(names, pa.string())).empty_table()
+    marks = DecimalMarks(sheet, head[:HEAD_ROWS], reading.decimal, trained_mark)
+    value_labels = {name: codes for name, codes in zip(names, sheet.value_labels, strict=False) if codes}
+    parser = ColumnParser(reading, head[:HEAD_ROWS], lambda: blocks(Context()), marks, value_labels)
     labels = {name: text for name, text in zip(names, sheet.labels, strict=False) if text}
-    return OpenInput(names, labels, chain([head], rest), parser)
+    return OpenInput(names, labels, chain([head], rest), parser, sheet.cells == "typed")
 
 
 def _sheet(reading: ReadOptions, wanted: Collection[str]) -> Sheet:
     if reading.frame is not None:
-        return open_frame(reading.frame)
-    if reading.url and reading.query:
-        return open_database(reading.url, reading.query, reading.password_env)
+        return open_frame(reading.frame, reading.decimal)
+    if reading.url:
+        return open_database(reading.url, reading)
     if not reading.path:
         raise Fault("there is nothing to read. Give a file as `path`, or a database as `url`.")
-    return open_file(Path(reading.path), reading, wanted)
+    return open_path(Path(reading.path), reading, wanted)
 
 
 @contextmanager
@@ -161,7 +175,7 @@ def _in_lots(blocks: Iterable[pa.Table], size: int) -> Iterator[pa.Table]:
     """Tables of this many rows, but for the last. There is one even where there are no rows."""
     held, given = None, False
     for block in blocks:
-        held = block if held is None or not len(held) else pa.concat_tables([held, block])
+        held = block if held is None or not len(held) else stacked([held, block])
         while len(held) >= size:
             yield held[:size]
             held, given = held[size:], True

@@ -2,7 +2,8 @@
 
 import unicodedata
 from collections.abc import Iterator
-from typing import Self
+from dataclasses import replace
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -14,17 +15,19 @@ from nodes.context import Context
 from nodes.expression import column
 from nodes.faults import Fault, find, listed
 from nodes.labels import meaning, tidy
-from nodes.read.grid import skips_total
-from nodes.read.guessing import MOST_LEVELS, RoleGuess, guess_roles, level_of
+from nodes.read.cells import decoded, is_text
+from nodes.read.guessing import MOST_LEVELS, RoleGuess, guess_roles, level_of, named_as_code
 from nodes.read.options import ReadOptions
 from nodes.read.parsing import Kind
 from nodes.read.reading import OpenInput, open_input
+from nodes.read.sheet import MOST_CELLS, stacked
 from nodes.read.thinning import EventSampler
+from nodes.read.totals import require_choice
 from nodes.table import Column, Duplicates, Level, Role, Table
 from nodes.target import with_target
 from nodes.values import Values, storage, values_of
 
-MOST_CELLS = 500_000_000
+STRAY_CELLS = 5  # in a column with no name, this few are remarks beside the table
 ROLES: dict[str, Role] = {
     "target": "target",
     "id": "id",
@@ -105,15 +108,21 @@ class Source(ReadOptions, Fixed):
 
         raw = self._without_sums(raw, context)
         unnamed = [name for place, name in enumerate(raw, 1) if name == f"column_{place}" and kinds[name] == "any"]
-        raw = raw.drop(columns=[name for name in unnamed if name not in roles and raw[name].isna().all()])
+        few = min(STRAY_CELLS, 1 + len(raw) // 20)
+        stray = [name for name in unnamed if name not in roles and raw[name].count() <= few]
+        if remarks := [name for name in stray if raw[name].count()]:
+            context.notice(f"A few cells with no column name were passed over, in: {listed(remarks)}.")
+        raw = raw.drop(columns=stray)
         guesses = guess_roles(raw, [name for name in raw if name not in roles])
-        table = _with_date_parts(self._described(raw, roles, guesses), guesses)
+        table = _with_date_parts(self._described(opened, raw, roles, guesses), guesses)
         if self.weight:
             table = _weighted(table, named["weight"], context)
         if self.target:
             prior = thinning.prior if thinning and self.prior is None else self.prior
             level = self._levels(opened.names).get(named["target"])
-            table = with_target(table, named["target"], self.event, prior, context, level, written)
+            event = self._event(opened, table, named["target"])
+            table = with_target(table, named["target"], event, prior, context, level, written)
+            table = table.replace(declared_target=replace(table.target, held_as=_held_as(opened, named["target"])))
         _describe(table, guesses, opened.labels, context)
         return table
 
@@ -135,12 +144,24 @@ class Source(ReadOptions, Fixed):
         return {find(tidy(name), names, option="levels"): level for name, level in self.levels.items()}
 
     def _kinds(self, opened: OpenInput) -> dict[str, Kind]:
-        by_role: dict[str, Kind] = {"id": "loose", "group": "loose", "rejected": "loose", "weight": "number"}
-        roles = self._roles(opened.names)
-        kinds = {name: by_role.get(roles.get(name, ""), "any") for name in opened.names}
+        by_role: dict[str, Kind] = {"target": "target", "weight": "number"}
+        by_role |= dict.fromkeys(["id", "group", "rejected"], "loose")
+        roles, dated = self._roles(opened.names), opened.parser.holds_dates
+        kinds: dict[str, Kind] = {
+            name: by_role.get(roles.get(name, "")) or ("label" if named_as_code(name) and not dated(name) else "any")
+            for name in opened.names
+        }
         for name, level in self._levels(opened.names).items():
-            kinds[name] = "number" if level == "interval" else "text" if opened.parser.holds_dates(name) else "loose"
+            if level == "interval":
+                kinds[name] = "number"
+            else:
+                kinds[name] = "text" if dated(name) else "loose" if level == "ordinal" else "label"
         return kinds
+
+    def _event(self, opened: OpenInput, table: Table, target: str) -> str | None:
+        """The event's label, where the flow gives its code."""
+        labels = opened.parser.value_labels.get(target, {}) if storage(table[target]) == "text" else {}
+        return self.event if self.event in (None, *labels.values()) else labels.get(self.event or "", self.event)
 
     def _record(self, opened: OpenInput, cells: pa.Table, rows: pd.Index) -> list[str]:
         """The columns in which a record's copies agree."""
@@ -163,19 +184,24 @@ class Source(ReadOptions, Fixed):
             if storage(values) == "number" and values[-1] > np.fmax.reduce(values[:-1], initial=0):
                 above = values[:-1][~np.isnan(values[:-1])]
                 sums += [name] if np.count_nonzero(above) > 3 and np.isclose(above.sum(), values[-1], 1e-6) else []
-        sign = f"it holds the sums of {listed(sums)}"
-        return raw[:-1] if len(sums) > 1 and skips_total(raw.index[-1], sign, self, context) else raw
+        if len(sums) < 2 or self.totals == "keep":
+            return raw
+        require_choice(raw.index[-1], f"it holds the sums of {listed(sums)}", self)
+        context.notice(f"Row {raw.index[-1]:,} is a row of totals, and was left out.")
+        return raw[:-1]
 
-    def _described(self, raw: pd.DataFrame, roles: dict[str, Role], guesses: dict[str, RoleGuess]) -> Table:
+    def _described(
+        self, opened: OpenInput, raw: pd.DataFrame, roles: dict[str, Role], guesses: dict[str, RoleGuess]
+    ) -> Table:
         levels, columns = self._levels(list(raw)), {}
         for name in raw:
             guess = guesses.get(name, RoleGuess())
             role, level = roles.get(name, guess.role), levels.get(name) or guess.level or level_of(values_of(raw, name))
             if levels.get(name) == "binary" and role != "target" and (count := raw[name].nunique()) > 2:
                 raise Fault(f'"{name}" has {count:,} values, so it cannot be binary. Make it nominal.', "levels")
-            columns[name] = Column(role, level, compared=role == "input", declared=name in roles)
-        table = Table.of(raw, columns)
-        return table.replace(duplicates=self.duplicates)
+            labels = tuple(opened.parser.value_labels.get(name, {}).items())
+            columns[name] = Column(role, level, compared=role == "input", declared=name in roles, value_labels=labels)
+        return Table.of(raw, columns).replace(duplicates=self.duplicates, reading=opened.parser.saved_options)
 
 
 def _gathered(chunks: Iterator[tuple[pa.Table, pd.Index]]) -> tuple[pa.Table, pd.Index]:
@@ -190,7 +216,14 @@ def _gathered(chunks: Iterator[tuple[pa.Table, pd.Index]]) -> tuple[pa.Table, pd
             )
     if not count:
         raise Fault("the table has column names, but no rows.", "path")
-    return pa.concat_tables(tables), numbers[0].append(numbers[1:])
+    return stacked(tables), numbers[0].append(numbers[1:])
+
+
+def _held_as(opened: OpenInput, name: str) -> Literal["text", "float"] | None:
+    cells = decoded(opened.parser.head[name])
+    if opened.typed and is_text(cells):
+        return "text"
+    return "float" if pa.types.is_floating(cells.type) else None
 
 
 def _with_date_parts(table: Table, guesses: dict[str, RoleGuess]) -> Table:

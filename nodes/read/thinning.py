@@ -1,6 +1,6 @@
 """Keeping every event and a share of the other rows, while a table larger than memory streams by."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +9,10 @@ import pyarrow as pa
 
 from nodes.context import Context
 from nodes.faults import Fault, unknown
-from nodes.labels import meaning
+from nodes.labels import BOOLEANS, are_booleans, meaning
 from nodes.read.reading import OpenInput
 from nodes.stats.fingerprints import fingerprints
+from nodes.target import gap_marks
 
 INDEPENDENT = "If equal rows are different records, set `duplicates: independent`."
 
@@ -38,8 +39,8 @@ class EventSampler:
             target = opened.parser.values(self.target, cells[self.target], rows, "text")
             if len(levels) < 100:  # enough for a message
                 levels.update(target.categories[:100])
-            is_event = [meaning(level) == meaning(self.event) for level in target.categories]
-            event, gap = np.array([*is_event, False])[target.codes], target.codes < 0
+            event = target.isin([level for level in target.categories if self._is_event(level, target.categories)])
+            gap = ~event & (target.isna() | target.isin(gap_marks([*target.categories, self.event], self.event)))
             other = ~event & ~gap
             weight = np.ones(len(rows))
             if self.weight:
@@ -57,6 +58,11 @@ class EventSampler:
     def prior(self) -> float:
         """The event rate of all the rows that streamed by."""
         return float(self.events / (self.events + self.others))
+
+    def _is_event(self, level: str, levels: Collection[str]) -> bool:
+        if are_booleans([*levels, self.event]):
+            return BOOLEANS.get(level.casefold(), level) == BOOLEANS.get(self.event.casefold(), self.event)
+        return meaning(level) == meaning(self.event)
 
     def _draws(self, opened: OpenInput, cells: pa.Table, rows: pd.Index, names: list[str]) -> np.ndarray:
         """Evenly spread between 0 and 1. With no names, each row is a record of its own."""

@@ -59,6 +59,7 @@ class Append(Fixed):
             recipe=recipe,
             weight=np.concatenate([each.weight for each in tables]),
             duplicates=first.duplicates,
+            reading=first.reading,
         )
         return table if not first.has_target else _with_classes(table.replace(declared_target=first.target), context)
 

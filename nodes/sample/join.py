@@ -10,6 +10,7 @@ from pandas.api.extensions import take
 from nodes.base import Fixed, option
 from nodes.context import Context
 from nodes.faults import Fault, find, listed
+from nodes.read.options import BY_COLUMN
 from nodes.sample.where import check_rows_left
 from nodes.table import Column, Table
 from nodes.values import coded, storage, values_of
@@ -130,4 +131,7 @@ def _widened(
             f"Only the first table sets roles, so these come in as rejected: {listed(demoted)}. See `roles`."
         )
     frame, raw = beside(table.frame, matches), beside(raw, raw_matches)
-    return table.replace(frame=frame, raw=raw, origin=origin, columns={**left.columns, **columns})
+    by_column = {key: right.reading[key] | left.reading.get(key, {}) for key in BY_COLUMN if key in right.reading}
+    return table.replace(
+        frame=frame, raw=raw, origin=origin, columns={**left.columns, **columns}, reading={**left.reading, **by_column}
+    )

@@ -205,6 +205,8 @@ def _check(table: Table, shares: Sequence[float] | np.ndarray, pinned: np.ndarra
         for side in {0, *sides} if target.kind == "binary" else [0]:
             if not (table.part[rows] == side).any():
                 count, records = rows.sum(), len(np.unique(table.group[rows]))
+                if records == 1 and target.kind == "multiclass":
+                    way_out = "Name one level as `event`, to model it against the rest, or list this one as `missing`."
                 raise Fault(
                     f'level "{level}" has {count:,} row(s) in {records:,} group(s), and none in {PARTITIONS[side]}. '
                     + (way_out or "Change the shares, or bring more rows of that level.")

@@ -6,15 +6,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import take
 
 from nodes.context import Context
+from nodes.expression import assign
 from nodes.faults import Fault, listed
 from nodes.read.options import ReadOptions
+from nodes.read.parsing import Kind
 from nodes.read.reading import read_chunks
 from nodes.score.columns import POINTS, WARNING, ScoreColumns, passed_on, refuse_clashes
 from nodes.score.monitor import ChunkSummary, Monitor, summarise
 from nodes.score.saved import SavedModel
-from nodes.values import Storage, Values, pick, repeated
+from nodes.values import Values, pick, repeated
 
 WARNINGS = (None, "M", "U", "MU")  # by 1 for a missing input plus 2 for an unseen level
 LEAST_PUSH = 1e-12  # less than this is rounding
@@ -33,9 +36,11 @@ def scored(
     `mapper(work, chunks)` yields `work(model, chunk)` for each chunk, in order, wherever it chooses to run them.
     """
     kept, wanted = passed_on(model, keep), {name.casefold() for name in keep}
-    storage: dict[str, Storage | None] = {**dict.fromkeys(kept), **model.target_needs, **model.needs}
+    storage: dict[str, Kind] = {**dict.fromkeys(kept), **model.target_needs, **model.needs}
+    storage |= dict.fromkeys(model.numeric_codes, "code")
     optional = [name for name in storage if name not in model.needs and name.casefold() not in wanted]
-    chunks = read_chunks(reading, context, storage, optional, model.reading)
+    levels = {name: model.profiles[name].levels or [] for name in model.respelling}
+    chunks = read_chunks(reading, context, storage, optional, model.reading, levels=levels)
     work, monitor = partial(_score, kept=kept, reasons=reasons), Monitor(model)
     for frame, summary in mapper(work, chunks) if mapper else (work(model, chunk) for chunk in chunks):
         monitor.add(summary)
@@ -47,11 +52,26 @@ def scored(
     monitor.report(context)
 
 
+def score_trial_rows(model: SavedModel) -> None:
+    """Take a typical row and an empty one through every part of a model, so that a part that cannot work fails."""
+    ReadOptions.model_validate(model.reading)
+    typical = {name: profile.typical for name, profile in model.profiles.items()}
+    columns = {
+        name: take(repeated(typical.get(name), kind, 1), np.array([0, -1]), allow_fill=True)
+        for name, kind in (model.target_needs | model.needs).items()
+    }
+    monitor = Monitor(model)
+    for profile, counts in zip(monitor.profiles, _score(model, pd.DataFrame(columns), [], 0)[1].counts, strict=True):
+        if len(profile.counts) != len(counts) or min(profile.counts) < 0 or not sum(profile.counts):
+            raise ValueError("a profile's counts do not fit its bins")
+
+
 def _score(model: SavedModel, chunk: pd.DataFrame, kept: list[str], reasons: int) -> tuple[pd.DataFrame, ChunkSummary]:
-    raw, headings = chunk[list(model.needs)], ScoreColumns.of(model)
+    respelt = assign(chunk, model.respelling)
+    raw, headings = respelt[list(model.needs)], ScoreColumns.of(model)
     scores = model.predictor.predict(raw)
     decided, by_level = model.decision.decide(scores, raw), levels_of(model, scores)
-    summary, flags = summarise(model, chunk, scores, decided.predicted)
+    summary, flags = summarise(model, chunk, respelt, scores, decided.predicted)
     results: dict[str, Values] = {name: by_level[:, place] for name, place in headings.scores.items()}
     if model.target.levels:
         results[headings.predicted] = pick(decided.predicted, model.target.levels)

@@ -26,6 +26,8 @@ class Profile:
     edges: list[float] | None = None
     levels: list[Any] | None = None
     common: int | None = None
+    gap: str | None = None  # the level that a missing value is read as
+    codes: dict[str, str] | None = None  # where the levels are value labels, the level of each code
 
     def positions(self, x: Values) -> np.ndarray:
         """Each row's position among the levels: -1 if unseen in training, -2 if missing."""

@@ -19,7 +19,7 @@ from nodes.stats.metrics import measure
 from nodes.stats.scored import Scored
 from nodes.table import Target
 from nodes.target import encode
-from nodes.values import Values, coded, values_of
+from nodes.values import UNKNOWN_CODE, Values, coded, values_of
 
 MOST_JUDGED = 1_000_000  # rows kept for the fit statistics, so that memory has a bound
 EXAMPLES = 3
@@ -42,7 +42,9 @@ class UnknownLabels:
     def among(cls, values: Values) -> "UnknownLabels":
         """The count and the first labels of these values, which are all unknown."""
         codes, distinct = coded(values)
-        return cls(len(codes), tuple(sorted(map(label, distinct[np.unique(codes)].tolist()))[:EXAMPLES]))
+        found = distinct[np.unique(codes)].tolist()
+        labels = ("(not a number)" if value == UNKNOWN_CODE else label(value) for value in found)
+        return cls(len(codes), tuple(sorted(labels)[:EXAMPLES]))
 
     def __add__(self, other: "UnknownLabels") -> "UnknownLabels":
         return UnknownLabels(self.rows + other.rows, tuple(sorted({*self.examples, *other.examples})[:EXAMPLES]))
@@ -64,7 +66,7 @@ class ChunkSummary:
 
 
 def summarise(
-    model: SavedModel, chunk: pd.DataFrame, scores: np.ndarray, predicted: np.ndarray
+    model: SavedModel, as_read: pd.DataFrame, chunk: pd.DataFrame, scores: np.ndarray, predicted: np.ndarray
 ) -> tuple[ChunkSummary, np.ndarray]:
     """What a chunk shows, and for each of its rows 1 if an input is missing plus 2 if a level is unseen."""
     found = ChunkSummary(list(map(drift.Profile.count, model.score_profiles, np.atleast_2d(scores.T))), {})
@@ -72,7 +74,7 @@ def summarise(
     for name, profile in model.profiles.items():
         values = values_of(chunk, name)
         found.counts.append(profile.count(values))
-        gaps |= pd.isna(values)
+        gaps |= pd.isna(values) | pd.isna(values_of(as_read, name))
         if profile.levels is not None and (strange := profile.positions(values) == -1).any():
             found.unseen[name] = UnknownLabels.among(values[strange])
             unseen |= strange

@@ -1,24 +1,26 @@
 """A model as it leaves a run: the whole path from source columns to a decision."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from pydantic import ConfigDict, with_config
 
-from nodes.expression import Stage, prune
+from nodes.expression import Expression, Stage, prune
+from nodes.labels import GAP_WORDS, other_spellings
 from nodes.model.fitted import Candidate
 from nodes.model.predictor import Predictor
 from nodes.model.rule import DecisionRule
 from nodes.score import drift
 from nodes.score.drift import Profile
 from nodes.stats.priors import at_prior
-from nodes.table import Part, Table, Target
-from nodes.values import Storage, storage, values_of
+from nodes.table import Column, Part, Table, Target
+from nodes.values import Storage, Values, storage, values_of
 
 SAMPLE = 20_000  # rows behind the drift reference
-FEW_LEVELS = 100  # text that is not itself an input has its levels kept only up to this many
+FEW_LEVELS = 100  # text that was never an input has its levels kept only up to this many
 
 
 @with_config(ConfigDict(arbitrary_types_allowed=True, extra="forbid"))
@@ -38,10 +40,21 @@ class SavedModel:
     target_recipe: list[Stage]
     reading: dict[str, Any]  # the source's options that say what a file's values mean
 
+    @property
+    def numeric_codes(self) -> list[str]:
+        """The categories that it reads as numbers."""
+        return [
+            name for name, kind in self.needs.items() if kind == "number" and self.profiles[name].levels is not None
+        ]
 
-def saved_models(
-    candidates: Sequence[Candidate], table: Table, reading: dict[str, Any] | None = None
-) -> dict[str, SavedModel]:
+    @cached_property
+    def respelling(self) -> Stage:
+        """Turns each text input into the levels of training, from the ways in which other formats write them."""
+        profiles = {name: self.profiles[name] for name, kind in self.needs.items() if kind == "text"}
+        return {name: _respelt(name, profile) for name, profile in profiles.items() if profile.levels is not None}
+
+
+def saved_models(candidates: Sequence[Candidate], table: Table) -> dict[str, SavedModel]:
     """Each candidate ready to save, by name. `table` holds the real rows in the order of `Fitted.origin`."""
     stored = {name: storage(values_of(table.raw, name)) for name in table.raw}
     weight = at_prior(table.target, table.y, table.weight)  # new files come from the population
@@ -68,7 +81,7 @@ def saved_models(
             score_profiles=[drift.number_profile(x) for x in np.atleast_2d(_reference(candidate, scored).T)],
             target_needs={name: stored[name] for name in stored if name in target_needs} | labels,
             target_recipe=target_recipe,
-            reading=reading or {},
+            reading=dict(table.reading),
         )
         for candidate in candidates
     }
@@ -97,6 +110,23 @@ def _profile(table: Table, name: str, sample: np.ndarray, every: np.ndarray) -> 
         return drift.number_profile(values.take(sample))
     if kind != "date" and not (column and column.role == "id"):
         profile = drift.level_profile(values.take(sample), values.take(every))
-        if (column and column.role == "input") or len(profile.levels or ()) <= FEW_LEVELS:
-            return profile
+        if (column and (column.compared or column.role == "input")) or len(profile.levels or ()) <= FEW_LEVELS:
+            return _with_spellings(profile, values, column) if kind == "text" else profile
     return drift.gap_profile(values.take(sample))
+
+
+def _with_spellings(profile: Profile, values: Values, source: Column | None) -> Profile:
+    """Where a word such as NA is a column's only sign of a gap, pandas and databases hold a true gap in its place."""
+    levels = set(profile.levels or ())
+    words = [word for word in GAP_WORDS if word in levels]
+    codes = {code: level for code, level in (source.value_labels if source else ()) if level in levels}
+    return replace(profile, codes=codes or None, gap=words[0] if len(words) == 1 and not values.isna().any() else None)
+
+
+def _respelt(name: str, profile: Profile) -> Expression:
+    levels, codes = set(profile.levels or ()), profile.codes or {}
+    by_code = {spelling: codes[code] for spelling, code in other_spellings(codes).items()} | codes
+    meant = dict.fromkeys(GAP_WORDS) | other_spellings(profile.levels or ()) | by_code
+    meant = {spelling: level for spelling, level in meant.items() if spelling not in levels}
+    recoded = ["recode", ["column", name], list(meant), list(meant.values())]
+    return recoded if profile.gap is None else ["fill", recoded, profile.gap]

@@ -3,6 +3,7 @@
 Rare levels are pooled. A level that training never saw counts as the pool, or else as the commonest level.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +20,7 @@ MOST_LEVELS = 64
 FEWEST_ROWS = 5
 EXACT_CELLS = 4_000_000  # a larger matrix is kept in single precision
 CELLS_AT_ONCE = 4_000_000
+FAR_FROM_ZERO = 1e4  # times an input's spread. Single precision then has only three digits left for the spread
 MISSING, OTHER = "(missing)", "(other)"
 
 
@@ -33,6 +35,7 @@ class Feature:
     centre: float = 0.0
     scale: float = 1.0
     supervised: bool = False  # it was learned from the target
+    origin: float = 0.0  # what the expression has taken off the input
 
     @property
     def standardised(self) -> Expression:
@@ -92,6 +95,18 @@ def _inputs(train: Table) -> list[str]:
     return train.inputs
 
 
+def _from_origin(train: Table, name: str) -> tuple[Expression, float]:
+    """An input less a round number near its values, if they lie so far from 0 that learners would blur them."""
+    some = np.unique(train[name][:: 1 + len(train) // 500])
+    some = some[np.isfinite(some)]
+    if len(some) > 1:
+        low, middle, high = (float(some[round(share * (len(some) - 1))]) for share in (0.1, 0.5, 0.9))
+        if abs(middle) > FAR_FROM_ZERO * (high - low):
+            origin = round(middle, -math.ceil(math.log10(high - low)))
+            return ["subtract", column(name), origin], origin
+    return column(name), 0.0
+
+
 def ranked_features(train: Table, answer: np.ndarray) -> list[Feature]:
     """For trees: numbers with their gaps, and each category as the rank of its levels by their mean answer."""
     features = []
@@ -105,10 +120,11 @@ def ranked_features(train: Table, answer: np.ndarray) -> list[Feature]:
             order = np.argsort(means, kind="stable")
             ranks = np.argsort(order).astype(float).tolist()
             features.append(Feature(name, name, levels.lookup(ranks), tuple(levels.labels[slot] for slot in order)))
-        elif np.isnan(middle := train[name].mean()):
-            features.append(Feature(name, name, column(name)))
-        else:  # training cannot say which way a gap should go, so it goes with the mean
-            features.append(Feature(name, name, ["fill", column(name), float(middle)]))
+            continue
+        x, origin = _from_origin(train, name)
+        if not np.isnan(middle := train[name].mean()):  # training cannot say where a gap goes, so it goes with the mean
+            x = ["fill", x, float(middle - origin)]
+        features.append(Feature(name, name, x, origin=origin))
     return features
 
 
@@ -133,9 +149,10 @@ def linear_features(train: Table, every_level: bool = True) -> list[Feature]:
         gaps = np.isnan(train[name])
         known = train[name][~gaps] if gaps.any() else train[name]
         if len(known) and np.ptp(known):
-            mean = float(known.mean())
+            x, origin = _from_origin(train, name)
+            mean, shown = float(known.mean() - origin), f"({name} {-origin:+.15g})" if origin else name
             scale = 1.0 if train.columns[name].level == "binary" and np.ptp(known) == 1 else float(known.std())
-            features.append(Feature(name, name, ["fill", column(name), mean], centre=mean, scale=scale))
+            features.append(Feature(name, shown, ["fill", x, mean], centre=mean, scale=scale, origin=origin))
         if gaps.any() and len(known):
             features.append(Feature(name, f"{name} = {MISSING}", ["missing", column(name)], centre=float(gaps.mean())))
     return features
@@ -157,7 +174,9 @@ def matrix(design: Sequence[Expression], frame: pd.DataFrame, dtype: type = np.f
     """The design's values, rows by inputs, stored column by column."""
     x: np.ndarray = np.empty((len(frame), len(design)), dtype, order="F")
     for index, expression in enumerate(design):
-        x[:, index] = evaluate(expression, frame)
+        if isinstance(values := evaluate(expression, frame), pd.Categorical):
+            raise TypeError("a design's expression gives text")
+        x[:, index] = values
     return x
 
 

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 CELLS = 65_536  # rows times trees at a time, which fits the processor's cache
+MOST_MASKS = 20_000_000  # trees times thresholds, each of which takes up to 8 bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +113,7 @@ def _sum_leaves(trees: Trees, x: np.ndarray) -> np.ndarray:
     below = np.ones(len(trees.feature), np.int64)
     for nodes in reversed(depths):
         below[nodes] = below[trees.left[nodes]] + below[trees.right[nodes]]
-    if below.max() <= 64 and len(roots) > 4:
+    if below.max() <= 64 and len(roots) > 4 and len(roots) * len(np.unique(trees.threshold)) <= MOST_MASKS:
         return _by_masks(trees, x, depths, below)
     sums, step = np.zeros((len(x), outputs)), CELLS // 8
     for start in range(0, len(x), step):

@@ -11,6 +11,8 @@ from nodes.registry import node_class
 from pipelines.em_import.counterparts import COUNTERPARTS, WAYS_OUT, Spec, data_file, decision
 from pipelines.em_import.diagram import Tool, read_tools
 
+OPENING = "# From the Enterprise Miner diagram"
+
 
 @dataclass
 class Outlet:
@@ -34,7 +36,7 @@ def import_diagram(path: str | Path) -> tuple[str, list[str]]:
         left_out.append("The diagram has no Data Partition, and a model here needs one. Add a `partition` node.")
     left_out = [_one_line(line) for line in left_out]
     lines = [
-        f"# From the Enterprise Miner diagram {_one_line(path.name)}. Set each `path` to its data file.",
+        f"{OPENING} {_one_line(path.name)}. Set each `path` to its data file.",
         *(f"# Not carried over: {line}" for line in left_out),
         f"name: {_name(path.stem)}",
         "nodes:",

@@ -16,12 +16,13 @@ from typing import Any
 import platformdirs
 
 from nodes.faults import Fault
+from nodes.paths import files_at
 
 ROOT = Path(__file__).resolve().parent.parent
 DEFAULT_MEGABYTES = 2048
 LIBRARIES = (
-    "beautifulsoup4 duckdb imbalanced-learn lightgbm numpy pandas plotly pyarrow pydantic pyreadstat python-calamine "
-    "scikit-learn scipy xgboost xgboost-cpu"
+    "charset-normalizer duckdb imbalanced-learn lightgbm numpy pandas plotly pyarrow pydantic pyreadstat "
+    "python-calamine scikit-learn scipy xgboost xgboost-cpu"
 )
 
 
@@ -37,7 +38,9 @@ def unrepeatable() -> str:
 
 
 def file_digest(path: str | Path) -> str:
-    """A file's SHA-256."""
+    """A file's SHA-256. That of a folder or a pattern covers its files' names and contents."""
+    if not Path(path).is_file():
+        return digest([(str(each), file_digest(each)) for each in files_at(path)])
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

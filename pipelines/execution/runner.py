@@ -11,7 +11,6 @@ from nodes.base import Fixed
 from nodes.context import Context, Notice
 from nodes.faults import Fault
 from nodes.model.fitted import Candidate
-from nodes.read.source import Source
 from nodes.score.saved import SavedModel, saved_models
 from nodes.score.score import Score
 from nodes.table import Table
@@ -28,8 +27,6 @@ from pipelines.flow.variants import shown
 from pipelines.planning.names import model_names
 from pipelines.planning.plan import Plan, plan
 from pipelines.planning.steps import Kind, Step, options_of, steps_of
-
-MOST_FITS = 100_000
 
 
 def run_in_memory(flow: str | Path | Mapping[str, Any], jobs: int | None = None) -> RunOutput:
@@ -57,10 +54,7 @@ class Runner:
     def output(self, jobs: int | None = None, scheduler: str | None = None) -> RunOutput:
         """Read and partition, tune, fit, assess and score."""
         plan, tasks, results = self.plan, self.tasks, self.scheduler.results
-        if (most := tasks.fits()) > MOST_FITS:
-            raise Fault(
-                f"{plan.flow.place()}: it could make {most:,} fits, over the limit of {MOST_FITS:,}. Try fewer."
-            )
+        tasks.fits()  # refuses too many before any data is read
         with executor(jobs) as here, executor(jobs, scheduler) as pool:
             self._settle_rows(here)
             fits = tasks.fits()
@@ -85,7 +79,7 @@ class Runner:
             assessment = None
             if plan.comparison and table is not None:
                 assessment = self._execute(actions.assess, plan.comparison, here, table, candidates)
-                self.saved = saved_models(candidates, table, plan.models[0].on_branch(Source)[0].node.saved_options)
+                self.saved = saved_models(candidates, table)
                 self._score(here, assessment.champion)
 
         steps = [self._step_output(step, [results[task] for task in reporting[step]]) for step in plan.steps]

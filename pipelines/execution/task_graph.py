@@ -21,7 +21,7 @@ from nodes.table import Table, Target
 from pipelines.execution import actions
 from pipelines.execution.cache import digest, unrepeatable
 from pipelines.execution.task import Task
-from pipelines.planning.plan import Plan
+from pipelines.planning.plan import MOST_FITS, Plan, too_many_fits
 from pipelines.planning.steps import Kind, Step, options_of, steps_of
 from pipelines.planning.trials import Trial, trials
 
@@ -152,14 +152,20 @@ class TaskGraph:
         return [task.needs[0], task] if task.action is actions.apply else [task]
 
     def fits(self) -> int:
-        """How many times a learner will be fitted."""
-        finals = [self.fitted(step, outer) for step in self.plan.models for outer in self.outer_folds(step)]
-        todo, seen = [*finals, *(task for tried in self.tuning_trials().values() for _, task in tried)], set()
-        while todo:
-            if (task := todo.pop()) not in seen:
-                seen.add(task)
-                todo += task.needs
-        return sum(task.action in FITS for task in seen)
+        """How many times a learner will be fitted. Counting stops, with a Fault, at the limit."""
+        todo = [task for tried in self.tuning_trials().values() for _, task in tried]
+        finals = (self.fitted(step, outer) for step in self.plan.models for outer in self.outer_folds(step))
+        seen, count = set[Task](), 0
+        for final in finals:
+            todo.append(final)
+            while todo:
+                if (task := todo.pop()) not in seen:
+                    seen.add(task)
+                    todo += task.needs
+                    count += task.action in FITS
+            if count > MOST_FITS:
+                raise too_many_fits(self.plan.flow)
+        return count
 
     def _task(self, action: Callable[Concatenate[Kind, Context, ...], Any], step: Step[Kind], *inputs: Any) -> Task:
         seed, keys = self.plan.seed(step), [each.key if isinstance(each, Task) else each for each in inputs]

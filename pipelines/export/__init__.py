@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nodes.faults import Fault, find
-from pipelines.scoring.archive import open_model
+from pipelines.scoring.archive import damage_in, open_model
+
+OPENING = r"WITH minerflow_1 AS |/\* Score code from minerflow"  # how exported code starts
 
 
 def export(
@@ -25,5 +27,6 @@ def export(
     if not all(parts):
         raise Fault(f'"{table}" is not the name of a table. Write it like loans, or like sales.loans.')
     dialect = find(dialect or "duckdb", DIALECTS, "dialect")
-    code = score_code(open_model(model_path, exportable), keep)
-    return query(code, dialect, parts) if to == "sql" else data_step(code, parts)
+    with damage_in(model_path):
+        code = score_code(open_model(model_path, exportable), keep)
+        return query(code, dialect, parts) if to == "sql" else data_step(code, parts)

@@ -48,6 +48,7 @@ class FormulaTranslator:
         self.program, self.scope = program, scope
         blank = {name: repeated(None, storage_of(term), 1) for name, term in scope.items()}
         self.blank = pd.DataFrame(blank, [0])
+        self.terms: dict[str, Term] = {}  # by their SQL, since a part may be asked for several times
 
     def translated(self, text: str) -> Term:
         """A whole formula's term."""
@@ -60,7 +61,11 @@ class FormulaTranslator:
         """The term for one node of sqlglot's tree."""
         if node is None:
             return None
-        node = node.unnest()
+        if (text := node.unnest().sql("duckdb")) not in self.terms:
+            self.terms[text] = self._term(node.unnest())
+        return self.terms[text]
+
+    def _term(self, node: Node) -> Term:
         if isinstance(node, exp.Column):
             return self.scope[find(node.name, self.scope)]
         if not node.find(exp.Column) and self._storage(node) != "date":
@@ -107,7 +112,8 @@ class FormulaTranslator:
             case exp.Coalesce():
                 return program.filled(*map(self.term, [node.this, *node.expressions]))
             case exp.Nullif():
-                return case([(self.test(node.this.eq(node.expression), True), None)], self.term(node.this))
+                equal = self.test(node.this.eq(node.expression), True)
+                return program.name(case([(equal, None)], self.term(node.this)))
             case exp.Greatest() | exp.Least() if self._alike(node.this, *node.expressions) == "number":
                 best = program.name(self.term(node.this))
                 for other in map(program.name, map(self.term, node.expressions)):  # these skip missing values

@@ -15,7 +15,7 @@ INFIX = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "power": "
 COMPARISONS = {"<": "<", "<=": "<=", "=": "=", "<>": "ne"}
 FORMS = {
     "number": "{0}",
-    "text": "{0}",
+    "text": "strip({0})",
     "date": "ifn(abs({0}) < 200000, {0} * 86400, {0})",  # days or seconds from 1960, whichever its size suggests
     "missing": "missing({0})",
     "present": "not missing({0})",
@@ -105,7 +105,7 @@ class DataStep:
             case str():
                 self.longest = max(self.longest, len(term.encode()))
                 return _text(term)
-            case ("input", name, kind):
+            case ("input", name, kind, *_):
                 self.read.append(name)
                 return FORMS[kind].format(_name(name))
             case ("case", *_):

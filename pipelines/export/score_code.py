@@ -9,20 +9,24 @@ import pyarrow as pa
 
 from nodes.expression import Expression
 from nodes.faults import Fault
+from nodes.labels import GAP_WORDS
 from nodes.model.predictor import Predictor, member_column
 from nodes.model.rule import DecisionRule
 from nodes.model.scorers import Layers, Scorer
 from nodes.read.numbers import numbers
+from nodes.read.options import ReadOptions
+from nodes.read.units import spellings
 from nodes.score.columns import POINTS, WARNING, ScoreColumns, passed_on, refuse_clashes
 from nodes.score.saved import SavedModel
 from nodes.stats.links import FLOOR
 from nodes.stats.trees import Trees
-from nodes.values import Storage
+from nodes.values import UNKNOWN_CODE
 from pipelines.export.formula import FormulaTranslator
 from pipelines.export.terms import Program, Term, Test, case, constant, total
 from pipelines.export.trees import tree_sums
 
 COMPARISONS = {"less": "<", "at_most": "<=", "equal": "="}
+FEW_BRANCHES = 10  # beyond this, one test first spares most rows all the others
 Scope = Mapping[str, Term]  # what each column's name stands for
 
 
@@ -38,7 +42,8 @@ class ScoreCode:
 def score_code(model: SavedModel, keep: Sequence[str]) -> ScoreCode:
     """The terms for every column that `score` writes."""
     program, headings, levels = Program(), ScoreColumns.of(model), model.target.levels
-    raw = {name: _input(program, name, kind, model.reading.get("missing", [])) for name, kind in model.needs.items()}
+    as_read = {name: _input(program, model, name) for name in model.needs}
+    raw = as_read | {name: program.name(_term(program, x, as_read)) for name, x in model.respelling.items()}
     scores, margins = _predict(program, model.predictor, raw)
     by_level = [("subtract", 1.0, scores[0]), *scores] if model.target.kind == "binary" else scores
     results = {name: by_level[place] for name, place in headings.scores.items()}
@@ -49,20 +54,30 @@ def score_code(model: SavedModel, keep: Sequence[str]) -> ScoreCode:
             results |= {headings.decision: _picked(choice, matrix.names), headings.expected: expected}
     if points := model.predictor.points:
         results[POINTS] = _linear(margins, [points.factor], points.offset)
-    results[WARNING] = _warning(program, model, raw)
+    results[WARNING] = _warning(program, model, as_read, raw)
     kept = passed_on(model, keep)
     refuse_clashes(kept, results)
     return ScoreCode(program, kept, results)
 
 
-def _input(program: Program, name: str, kind: Storage, missing: list[str]) -> Term:
+def _input(program: Program, model: SavedModel, name: str) -> Term:
     """A source column as the reader gives it: text is trimmed, and blanks and `missing` values are gaps."""
-    x = program.name(("input", name, kind))
+    kind, reading = model.needs[name], ReadOptions.model_validate(model.reading)
+    text = program.name(("input", name, "text"))
     if kind == "text":
-        x = program.name(("trim", x))
-        return program.name(case([(("in", x, "", *missing), None)], x))
-    stated = [value for value in numbers(pa.array(missing, pa.string()), ".").tolist() if math.isfinite(value)]
-    return program.name(case([(("in", x, *stated), None)], x)) if stated and kind == "number" else x
+        return program.name(case([(("in", text, "", *reading.missing), None)], text))
+    if kind == "date":
+        zone = reading.time_zones.get(name)
+        return program.name(("input", name, kind, ("zone", zone)) if zone else ("input", name, kind))
+    if name in model.numeric_codes:
+        x = program.name(("input", name, kind, ("if possible",)))
+        gap = ("or", ("missing", text), ("in", text, "", *GAP_WORDS, *reading.missing))
+        x = program.name(case([(("present", x), x), (gap, None)], UNKNOWN_CODE))
+    else:
+        unit = reading.units.get(name)
+        x = program.name(("input", name, kind, ("unit", *spellings(unit))) if unit else ("input", name, kind))
+    stated = [value for value in numbers(pa.array(reading.missing, pa.string()), ".").tolist() if math.isfinite(value)]
+    return program.name(case([(("in", x, *stated), None)], x)) if stated else x
 
 
 def _term(program: Program, expression: Expression, scope: Scope) -> Term:
@@ -87,7 +102,8 @@ def _term(program: Program, expression: Expression, scope: Scope) -> Term:
             return case([(("missing", x), constant(missing)), *_listed(x, keys, values)], constant(other))
         case ["recode", x, keys, values]:
             x = program.name(term(x))
-            return case(_listed(x, keys, values), x)
+            recoded = case(_listed(x, keys, values), x)
+            return case([(("in", x, *keys), recoded)], x) if len(set(values)) > FEW_BRANCHES else recoded
         case ["bins", x, edges, values, missing]:
             x = program.name(term(x))
             below = [(("<=", x, constant(edge)), constant(value)) for edge, value in zip(edges, values, strict=False)]
@@ -212,11 +228,12 @@ def _decide(program: Program, decision: DecisionRule, by_level: list[Term], raw:
     return predicted, choice, _picked(choice, expected)
 
 
-def _warning(program: Program, model: SavedModel, raw: Scope) -> Term:
+def _warning(program: Program, model: SavedModel, as_read: Scope, raw: Scope) -> Term:
     def flag(tests: list[Term]) -> Test:
         return "<", 0.0, program.name(total(tests))
 
-    gap = flag([case([(("missing", x), 1.0)], 0.0) for x in raw.values()])
+    inputs = [x if model.profiles[name].gap is None else as_read[name] for name, x in raw.items()]
+    gap = flag([case([(("missing", x), 1.0)], 0.0) for x in inputs])
     known = {raw[name]: profile.levels for name, profile in model.profiles.items() if profile.levels is not None}
     unseen = flag(
         [case([(("missing", x), 0.0), *_listed(x, levels, [0.0] * len(levels))], 1.0) for x, levels in known.items()]

@@ -7,6 +7,7 @@ import sqlglot
 from sqlglot import exp
 
 from nodes.faults import Fault
+from nodes.read.zones import fixed_minutes
 from pipelines.export.score_code import ScoreCode
 from pipelines.export.terms import Term, Variable, fitting, uses
 
@@ -28,6 +29,23 @@ FORMS = {
     "join": "(t0 || t1)",
     **{name: f"{name.upper()}(t0)" for name in ("exp", "sqrt", "floor", "upper", "lower", "trim")},
     **{name: f"CAST(EXTRACT({name.upper()} FROM t0) AS DOUBLE)" for name in ("year", "month", "day", "hour")},
+}
+PADDING = " \t\r\n\xa0\u3000"
+# An instant as a zone's clock shows it, whatever the session's zone.
+ON_CLOCK = {
+    "duckdb": "TIMEZONE({zone}, CAST({x} AS TIMESTAMPTZ))",
+    "postgres": "TIMEZONE({zone}, CAST({x} AS TIMESTAMPTZ))",
+    "redshift": "TIMEZONE({zone}, CAST({x} AS TIMESTAMPTZ))",
+    "bigquery": "DATETIME({x}, {zone})",
+    "mysql": "CONVERT_TZ({x}, @@session.time_zone, {zone})",
+    "snowflake": "CAST(CONVERT_TIMEZONE({zone}, {x}) AS TIMESTAMP_NTZ)",
+    "spark": "CONVERT_TIMEZONE({zone}, {x})",
+    "trino": "CAST(AT_TIMEZONE({x}, {zone}) AS TIMESTAMP)",
+}
+# Where a query can ask, a column with no zone is left as it is.
+HAS_ZONE = {
+    "duckdb": "TYPEOF({0}) LIKE '%ZONE' OR TYPEOF({0}) = 'VARCHAR' AND CAST({0} AS TEXT) ~ '.*:.*[-+Z].*'",
+    "postgres": "PG_TYPEOF({0}) = 'timestamptz'::regtype",
 }
 LONGEST_NAME, MOST_COLUMNS = 63, 1600  # PostgreSQL's limits
 
@@ -95,10 +113,14 @@ class Writer:
                 return f"{term!r}::float8"
             case float():  # elsewhere, the exponent makes it a double
                 return repr(term) if "e" in repr(term) else f"{term!r}e0"
-            case ("input", name, kind):
-                read = self._filled(FORMS[kind], [self.name(name)])
-                with_nan = kind == "number" and self.dialect in ("duckdb", "postgres", "redshift", "snowflake", "spark")
-                return f"NULLIF({read}, {self._filled(FORMS[kind], [repr('NaN')])})" if with_nan else read
+            case ("input", name, "text"):
+                return self._tidied(self._filled(FORMS["text"], [self.name(name)]))
+            case ("input", name, "date", (_, zone)):
+                return self._on_clock(self.name(name), zone)
+            case ("input", name, "date"):
+                return self._filled(FORMS["date"], [self.name(name)])
+            case ("input", name, _, *how):
+                return self._number(self.name(name), *how)
             case ("case", branches, otherwise):
                 whens = " ".join(f"WHEN {self.sql(test)} THEN {self.sql(then)}" for test, then in branches)
                 return f"CASE {whens} END" if otherwise is None else f"CASE {whens} ELSE {self.sql(otherwise)} END"
@@ -113,6 +135,32 @@ class Writer:
                 apart = "\n    " if operator == "add" and len(terms) > 3 else " "
                 return "(" + f"{apart}{INFIX[operator]} ".join(map(self.sql, terms)) + ")"
         return self._filled(FORMS[term[0]], list(map(self.sql, term[1:])))
+
+    def _tidied(self, text: str) -> str:
+        if self.dialect == "mysql":  # its TRIM takes a string, not a set of characters
+            return f"TRIM({text})"
+        trimmed = self._filled("TRIM(t0, t1)", [text, self.sql(PADDING)])
+        return f"NFC_NORMALIZE({trimmed})" if self.dialect == "duckdb" else trimmed
+
+    def _number(self, column: str, how: tuple[str, ...] = ("plain",)) -> str:
+        if how[0] == "unit":
+            column = self._filled(FORMS["text"], [column])
+            for spelling in how[1:]:
+                column = self._filled("REPLACE(t0, t1, '')", [column, self.sql(spelling)])
+            column = f"NULLIF({self._tidied(column)}, '')"
+        read = self._filled(("TRY_" if how[0] == "if possible" else "") + FORMS["number"], [column])
+        if self.dialect not in ("duckdb", "postgres", "redshift", "snowflake", "spark"):
+            return read
+        return f"NULLIF({read}, {self._filled(FORMS['number'], [repr('NaN')])})"
+
+    def _on_clock(self, column: str, zone: str) -> str:
+        minutes = fixed_minutes(zone)
+        time = ON_CLOCK[self.dialect].format(x=column, zone=self.sql(zone if minutes is None else "UTC"))
+        if minutes:  # databases disagree on the sign of a zone that is written as an offset
+            time = self._filled(f"(t0 + INTERVAL '{minutes}' MINUTE)", [time])
+        if self.dialect not in HAS_ZONE:
+            return time
+        return f"CASE WHEN {HAS_ZONE[self.dialect].format(column)} THEN {time} ELSE CAST({column} AS TIMESTAMP) END"
 
     def _filled(self, form: str, arguments: list[str]) -> str:
         pieces = _pieces(form, self.dialect)

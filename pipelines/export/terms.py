@@ -4,13 +4,15 @@ A term is a number, a text, None (missing), a Variable, or a tuple that starts w
 
 | Operator | Arguments |
 |---|---|
-| input | A source column's name and storage |
+| input | A source column's name and storage. Text is trimmed. See below |
 | add, multiply, subtract, divide, power, log, exp, sqrt, floor | Numbers; missing if any is |
 | year, month, day, hour, days | A date; `days` counts whole days from 1970 |
 | upper, lower, trim, length, substring, join | Texts; a substring also has its start and length |
 | case | (test, term) pairs, and the term for when no test holds |
 | sql | Part of a formula that only a database can run, its storage, and the terms that it calls `t0`, `t1`... |
 | duckdb | The same, where only DuckDB gives the right answer |
+
+An input may end in how to read it: ("zone", name), ("unit", *spellings), or ("if possible",) for a number.
 
 A test is ("<", a, b), likewise `<=`, `=` and `<>`, or ("in", a, *values), none of which holds for a missing value;
 or `missing` or `present` of a term; or `and` or `or` of tests.

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any, Literal
@@ -85,7 +85,7 @@ def settings_of(flow: Flow, faults: FaultList) -> Settings:
 
 
 def read_graph(flow: Flow, faults: FaultList, allow_code: bool) -> list[NodeSpec]:
-    """The nodes that could be made out, parents first. One with faulty options has no variants."""
+    """The nodes that could be made out, parents first. One with faulty options may have no variants."""
     entries = flow.content["nodes"]
     if len(entries) > MOST_NODES:
         raise Fault(f"{flow.place('nodes')}: {len(entries):,} nodes are over the limit of {MOST_NODES}. Use `vary:`.")
@@ -97,7 +97,7 @@ def read_graph(flow: Flow, faults: FaultList, allow_code: bool) -> list[NodeSpec
             type_, kind = _kind(entry, allow_code)
             parents = _stated(entry) if entry.get("from") else _implied(kind, list(specs.values()))
             specs[name] = node = NodeSpec(name, kind, type_, [], parents, len(specs))
-            made = variants(flow, name, kind)
+            made = _variants(flow, name, kind, faults)
             for key, code in (named for _, one in made for named in one.references("code")):
                 if isinstance(code, str) and not allow_code:
                     raise Fault(NEEDS_FLAG, key)
@@ -121,6 +121,21 @@ def read_graph(flow: Flow, faults: FaultList, allow_code: bool) -> list[NodeSpec
             if whole and all(parent in specs for parent in node.parents):
                 _check_wiring(node, specs)
     return [specs[name] for name in nx.lexicographical_topological_sort(graph, lambda name: specs[name].position)]
+
+
+def _variants(flow: Flow, name: str, kind: type[Node], faults: FaultList) -> list[Variant]:
+    """A node whose columns are sure goes on without its faulty options, so that the nodes below are checked too."""
+    with faults.about(name):
+        try:
+            return variants(flow, name, kind)
+        except Fault as fault:
+            faulty = {one.option for one in each(fault)}
+            raise
+    if (kind.takes == "nothing" or kind.added_columns is not Node.added_columns) and faulty & kind.model_fields.keys():
+        return []
+    with suppress(Fault):
+        return variants(flow, name, kind, faulty)
+    return []
 
 
 def _kind(entry: Any, allow_code: bool) -> tuple[str, type[Node]]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from nodes.encodings import encoding_of
 from nodes.faults import Fault, unknown
 
 MOST_BYTES = 2**20
@@ -67,8 +68,6 @@ def assignment(text: str) -> tuple[str, Any]:
 
 
 def _text(path: Path) -> str:
-    from bs4 import UnicodeDammit
-
     try:
         with path.open("rb") as file:
             data = file.read(MOST_BYTES + 1)
@@ -76,7 +75,7 @@ def _text(path: Path) -> str:
         raise Fault(f'cannot read the flow "{path}": {error.strerror}.') from error
     if len(data) > MOST_BYTES:
         raise Fault(f"{path.name} is over {MOST_BYTES // 2**20} MB, too large for a flow. Is it the data file?")
-    return UnicodeDammit(data or b" ", user_encodings=["utf-8", "cp949", "cp1252"]).unicode_markup or ""
+    return data.decode(encoding_of(data), "replace").removeprefix("\ufeff")
 
 
 def _parsed(text: str, name: str, places: dict[Trail, str]) -> Any:

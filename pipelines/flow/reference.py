@@ -20,6 +20,7 @@ INTRODUCTION = """# Nodes
 Made by `minerflow nodes` from the nodes' declarations. Every node also takes `from` and `vary` (see
 [flows](flows.md)), and a `seed` in place of the flow's. A node that *learns* does so from training rows only. One that
 *samples* changes training rows only, and is absent from a saved model."""
+SCHEMA_OPENING = r'\{\s*"\$schema"[^{]*"What a flow states'  # how the schema's text starts
 KINDS = {Sampling: " (samples)", Trainable: " (learns)"}
 WORDS = {"string": "text", "integer": "a whole number", "number": "a number", "boolean": "true or false"}
 

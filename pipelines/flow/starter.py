@@ -1,6 +1,8 @@
 """A first flow that suits a table, for `init`."""
 
 import os
+import re
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from textwrap import wrap
@@ -18,30 +20,41 @@ from nodes.sample.partition import Partition
 from nodes.sample.resampled import copy_hiding_inputs
 from nodes.stats.patterns import first_of, patterns
 from nodes.table import Table
+from pipelines.flow.variants import given, validated
 
 FEW = 100  # with fewer rows than this in a class, or ten times this in all, one split is too noisy to compare on
 RARE = 4  # the imbalance ratio from which remedies are worth a trial
 WIDTH = 110
 
 
-def starter_flow(data: str | Path, target: str, folder: str | Path, **reading_options: Any) -> str:
-    """The text of a flow that is to be saved in `folder`."""
-    table, context, rejected = _read({"path": str(data), "target": target, **reading_options})
+def starter_flow(data: str | Path, target: str, folder: str | Path, options: Mapping[str, Any] | None = None) -> str:
+    """The text of a flow that is to be saved in `folder`. `options` are the source's."""
+    options = dict(options or {})
+    if fixed := [key for key in ("path", "target") if key in options]:
+        raise Fault(f"give `{fixed[0]}` in its own place: minerflow init DATA --target COLUMN")
+    is_url = "://" in str(data)
+    place = {"url": str(data)} if is_url else {"path": str(data)}
+    stated = given(validated(Source, place | {"target": target} | options))
+    table, context, rejected = _read(stated)
     if not table.inputs:
         raise Fault(f"no column of {Path(data).name} can be an input. {context.notices[-1].text}")
-    source = {"type": "source", "path": _path(Path(data), Path(folder)), **reading_options, "target": table.target.name}
+    source = {"type": "source"} | stated | {"target": table.target.name}
+    if not is_url:
+        source["path"] = _path(Path(data), Path(folder))
     if table.target.kind == "binary":
-        source["event"] = table.target.levels[1]
+        source.setdefault("event", table.target.levels[1])
     # An id that repeats stays a guess, which the partition may overrule.
-    if ids := [name for name in table.with_role("id") if table.frame[name].dropna().is_unique]:
+    if ids := [
+        name for name in table.with_role("id") if table.columns[name].declared or table.frame[name].dropna().is_unique
+    ]:
         source["id"] = ids
     if rejected:
-        source["reject"] = rejected
+        source["reject"] = [*stated.get("reject", []), *rejected]
     split, about_split = _split(table)
     try:
         _try(Partition(**split), table, context)
     except Fault:
-        if not oversized(table.replace(group=first_of(patterns(table)))).any():
+        if "duplicates" in stated or not oversized(table.replace(group=first_of(patterns(table)))).any():
             raise
         # A few records fill the table, so they cannot be kept whole.
         _try(Partition(**split), table.replace(duplicates="independent"), context)
@@ -49,7 +62,7 @@ def starter_flow(data: str | Path, target: str, folder: str | Path, **reading_op
 
     lines = [
         *_comment(f"A first flow for {Path(data).name}. `minerflow nodes` lists every node and option."),
-        f"name: {_yaml(Path(data).name.split('.')[0].strip() or 'flow')}",
+        f"name: {_yaml(re.split(r'[.*?[]', Path(data).name)[0].strip() or 'flow')}",
         "nodes:",
         *_comment(f"{len(table):,} rows and {len(table.inputs):,} inputs.", "  "),
         *(line for notice in context.notices for line in _comment(notice.text, "  ")),
@@ -69,9 +82,10 @@ def _read(options: dict[str, Any]) -> tuple[Table, Context, list[str]]:
     if (leaks := leaking_inputs(table)) and len(leaks) < len(table.compared):
         advice = "Take it out of `reject` only if it is known before the outcome"
         reasons |= {name: f"it may leak the target: {why}. {advice}" for name, why in leaks.items()}
+    reasons = {name: reason for name, reason in reasons.items() if not table.columns[name].declared}
     if reasons:
         context = Context()
-        table = Source.model_validate(options | {"reject": list(reasons)}).run(context)
+        table = Source.model_validate(options | {"reject": [*options.get("reject", []), *reasons]}).run(context)
     for name, reason in reasons.items():
         context.notice(f"{name} is rejected, since {reason}.")
     return table, context, list(reasons)

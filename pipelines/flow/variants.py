@@ -1,7 +1,7 @@
 """One node's entry in a flow, as nodes with checked options: one for each combination under `vary:`."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 
 from nodes.base import Node, Options
 from nodes.faults import Fault, listed, unknown
+from nodes.paths import files_at
 from pipelines.flow.reader import COMMAND_LINE, Flow
 
 MOST_VARIANTS = 1000
@@ -33,14 +34,17 @@ def each(fault: Fault) -> tuple[Fault, ...]:
     return fault.faults if isinstance(fault, Faults) else (fault,)
 
 
-def variants(flow: Flow, name: str, kind: type[Node]) -> list[Variant]:
+def variants(flow: Flow, name: str, kind: type[Node], without: Collection[str | None] = ()) -> list[Variant]:
     """A node for each combination under an entry's `vary:`. Every fault in them is raised at once."""
     entry = flow.content["nodes"][name]
-    fixed, varied = {key: value for key, value in entry.items() if key not in WIRING}, _varied(entry)
+    fixed = {key: value for key, value in entry.items() if key not in WIRING and key not in without}
+    varied = {key: values for key, values in _varied(entry).items() if key not in without}
+    files = set[tuple[str, str]]()
     found, faults, used = dict[tuple[str, ...], Node](), list[Fault](), set[str]()
     for values in product(*varied.values()):
         chosen = dict(zip(varied, values, strict=True))
         stated = {key: _located(flow, name, kind, key, value) for key, value in (fixed | chosen).items()}
+        files.update((key, value) for key, value in stated.items() if _is_file(kind, key, value))
         try:
             node = node_from(kind, stated)
         except Fault as fault:
@@ -53,8 +57,7 @@ def variants(flow: Flow, name: str, kind: type[Node]) -> list[Variant]:
         faults += (
             misplaced(kind, key) for key, value in (fixed | varied).items() if key not in used and value is not None
         )
-        files = {(key, path) for node in found.values() for key, path in node.references("file")}
-        faults += (_absent(Path(path), key) for key, path in sorted(files) if not Path(path).is_file())
+    faults += (fault for key, path in sorted(files) for fault in _absent(path, key))
     if faults:
         raise Faults(*faults)
     return list(found.items())
@@ -116,21 +119,28 @@ def _varied(entry: dict[str, Any]) -> dict[str, list[Any]]:
     return varied
 
 
+def _is_file(kind: type[Node], key: str, value: Any) -> bool:
+    owners = [owner for owner in (kind, *kind.method_classes().values()) if key in owner.model_fields]
+    return isinstance(value, str) and any(owner.declared(key)["names"] == "file" for owner in owners)
+
+
 def _located(flow: Flow, name: str, kind: type[Node], key: str, value: Any) -> Any:
     """A file is found from the flow's folder; one typed on the command line, first from where it was typed."""
-    if not (key in kind.model_fields and kind.declared(key)["names"] == "file" and isinstance(value, str)):
+    if not _is_file(kind, key, value):
         return value
     path = Path(value if Path(value).exists() else value.replace("\\", "/")).expanduser()
     beside = flow.folder / path
-    typed = flow.place("nodes", name, key) == COMMAND_LINE and (path.exists() or not beside.exists())
+    typed = flow.place("nodes", name, key) == COMMAND_LINE and (
+        not any(_absent(str(path), key)) or any(_absent(str(beside), key))
+    )
     return str((path if typed else beside).absolute())
 
 
-def _absent(path: Path, key: str) -> Fault:
-    if path.parent.is_dir() and not path.exists():
-        names = sorted(file.name for file in path.parent.iterdir() if file.is_file())
-        return Fault(f"in {path.parent}, {unknown('file', path.name, names)}", key)
-    return Fault(f'there is no file "{path}". A path is relative to the flow\'s folder.', key)
+def _absent(path: str, key: str) -> Iterator[Fault]:
+    try:
+        files_at(path)
+    except Fault as fault:
+        yield Fault(str(fault), key)
 
 
 def _explained(kind: type[Options], details: list[ErrorDetails]) -> str:

@@ -5,13 +5,15 @@ from functools import cache
 from typing import Any
 
 from nodes.assess.assess import Assess
-from nodes.faults import find
+from nodes.faults import Fault, find
 from nodes.model.model import Model
 from nodes.read.source import Source
 from pipelines.flow.graph import FaultList, NodeSpec, Settings, read_graph, settings_of
 from pipelines.flow.reader import Flow
 from pipelines.planning.steps import Step, expand, options_of, partition_first, steps_of
 from pipelines.planning.trials import trials
+
+MOST_FITS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,11 +69,20 @@ def plan(flow: Flow, allow_code: bool = False) -> Plan:
     specs = read_graph(flow, faults, allow_code)
     steps = partition_first(expand(specs, faults), faults)
     _check_columns(steps, faults)
+    fewest_fits = 0
     for model in steps_of(Model, steps):
         with faults.about(model.spec.id):
-            trials(model, settings.seed)
+            folds = model.partition.node.repeats * (model.partition.node.folds or 0) if model.partition else 0
+            fewest_fits += (1 + folds) * max(len(trials(model, settings.seed)), 1)
+    if fewest_fits > MOST_FITS:
+        faults.append(too_many_fits(flow))
     faults.stop_if_any()
     return Plan(flow, settings, specs, steps)
+
+
+def too_many_fits(flow: Flow) -> Fault:
+    """The fault of a flow that is over the limit."""
+    return Fault(f"{flow.place()}: it could make more fits than the limit of {MOST_FITS:,}. Vary, tune or repeat less.")
 
 
 def _distinct(values: list[Any]) -> list[Any]:

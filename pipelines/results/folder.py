@@ -1,45 +1,52 @@
-"""A results folder: filled all at once or not at all, and never at the cost of a file that no run wrote."""
+"""A results folder: filled all at once or not at all, and never at the cost of a file that the user wrote or edited."""
 
-import os
 import shutil
-from collections.abc import Collection, Iterator
+import tempfile
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
+from filelock import FileLock
+
 from nodes.faults import Fault
+from nodes.paths import files_at
+from pipelines.execution.cache import digest, file_digest
 from pipelines.results.results import RECORD, Results
+from pipelines.results.swap import SCRATCH, Move, recover, swap
 
 ALWAYS = (RECORD, "report.html", "results.xlsx", "counts.csv")
 
 
-def check_free(folder: Path, names: Collection[str] = ALWAYS, inputs: Collection[str] = ()) -> None:
-    """Refuse a folder where these results would replace a file that no run wrote, or one that this run reads."""
+def prepare(folder: Path, inputs: Collection[str]) -> None:
+    """Before any work, refuse a folder that could not take the results."""
     if blocked := next((path for path in (folder, *folder.parents) if path.is_file()), None):
         raise Fault(f'"{blocked}" is a file, so it cannot hold results. Name a folder with --out.')
-    written = _written(folder)
-    for name in names:
-        if (folder / name).exists() and (name not in written or _is_among(folder / name, inputs)):
-            raise Fault(f'the results would replace "{folder / name}". Move it, or name another folder with --out.')
+    with _held(folder):
+        tempfile.TemporaryFile(dir=next(path for path in (folder, *folder.absolute().parents) if path.exists())).close()
+        _check_free(folder, ALWAYS, inputs)
+        for path in (folder / name for name in ALWAYS if (folder / name).exists()):
+            path.rename(path)  # Windows refuses this while Excel has the file open
 
 
 @contextmanager
-def filling(folder: Path, inputs: Collection[str]) -> Iterator[Path]:
+def filling(folder: Path, inputs: Collection[str], announce: Callable[[str], None]) -> Iterator[Path]:
     """An empty folder to write in. If all goes well, its files then take the place of the last run's."""
-    # Not by tempfile: on Windows, files from its folders stay readable by their owner alone wherever they are moved.
-    scratch = folder / f".partial-{os.urandom(4).hex()}"
-    new, old = scratch / "new", scratch / "old"
-    try:
-        new.mkdir(parents=True)
-        yield new
-        check_free(folder, sizes(new), inputs)
-        _swap(folder, new, old, inputs)
-    except OSError as error:
-        raise Fault(
-            f'cannot write the results in "{folder}": {error.strerror} ({Path(error.filename or "").name}). '
-            "Close any that are open in another program, or name another folder with --out."
-        ) from error
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+    with _held(folder):
+        # Not by tempfile: on Windows, files from its folders stay private to their owner wherever they are moved.
+        new = folder / SCRATCH / "new"
+        try:
+            new.mkdir(parents=True)
+            yield new
+            fresh = sorted(sizes(new), key=lambda name: name == RECORD)
+            _check_free(folder, fresh, inputs)
+            leaving = list(_leaving(folder, inputs))
+            swap(folder, [*leaving, *((f"{SCRATCH}/new/{name}", name) for name in fresh)])
+        finally:
+            shutil.rmtree(folder / SCRATCH, ignore_errors=True)
+    for name, aside in leaving:
+        if not aside.startswith(SCRATCH):
+            announce(f'"{name}" had been edited, so it is kept as "{aside}"')
 
 
 def sizes(folder: Path) -> dict[str, int]:
@@ -48,35 +55,57 @@ def sizes(folder: Path) -> dict[str, int]:
     return {path.relative_to(folder).as_posix(): path.stat().st_size for path in files}
 
 
-def _is_among(path: Path, inputs: Collection[str]) -> bool:
-    return any(path.resolve() == Path(each).resolve() for each in inputs)
-
-
-def _written(folder: Path) -> dict[str, int]:
-    """The files that the last run says it wrote here, and their sizes."""
-    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-        files = Results(folder).record["files"].items()
-        return {RECORD: -1} | {
-            name: size for name, size in files if folder.resolve() in (folder / name).resolve().parents
-        }
-    return {}
-
-
-def _swap(folder: Path, new: Path, old: Path, inputs: Collection[str]) -> None:
-    fresh = sizes(new)
-    stale = [
-        name
-        for name, size in _written(folder).items()
-        if (path := folder / name).is_file()
-        and (name in fresh or (path.stat().st_size == size and not _is_among(path, inputs)))
-    ]
-    moves = [(folder / name, old / name) for name in stale] + [(new / name, folder / name) for name in fresh]
+@contextmanager
+def _held(folder: Path) -> Iterator[None]:
+    """Keep other runs out of a folder, having cleared up after any that was killed in it."""
     try:
-        for source, target in moves:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            source.rename(target)
-    except BaseException:
-        for source, target in reversed(moves):
-            if target.exists() and not source.exists():
-                shutil.move(target, source)
-        raise
+        with FileLock(
+            Path(tempfile.gettempdir(), f"minerflow-{digest(str(folder.resolve()), str(Path.home()))[:32]}.lock")
+        ):
+            recover(folder)
+            yield
+    except OSError as error:
+        raise Fault(
+            f'cannot write the results in "{folder}": {error.strerror} ({Path(error.filename or "").name}). '
+            "Close any that are open in another program, or name another folder with --out."
+        ) from error
+
+
+def _check_free(folder: Path, names: Collection[str], inputs: Collection[str]) -> None:
+    written, read = _written(folder), _resolved(inputs)
+    for name in names:
+        if (folder / name).exists() and (name not in written or (folder / name).resolve() in read):
+            raise Fault(f'the results would replace "{folder / name}". Move it, or name another folder with --out.')
+
+
+def _resolved(inputs: Collection[str]) -> set[Path]:
+    found = set[Path]()
+    for each in inputs:
+        with suppress(Fault):  # it has been read, and may since have been moved
+            found.update(path.resolve() for path in files_at(each))
+    return found
+
+
+def _written(folder: Path) -> list[str]:
+    """The files that the last run says it wrote here, its record first."""
+    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+        names = [RECORD, *Results(folder).record["files"].keys()]
+        return [name for name in names if folder.resolve() in (folder / name).resolve().parents]
+    return []
+
+
+def _leaving(folder: Path, inputs: Collection[str]) -> Iterator[Move]:
+    """Where each of the last run's files goes: away, or to another name if it has been edited since."""
+    read, last = _resolved(inputs), Results(folder)
+    for name in _written(folder):
+        if not (path := folder / name).is_file() or path.resolve() in read:
+            continue
+        if name == RECORD or _is_as_written(path, last.record["files"][name], last.record.get("digests", {}).get(name)):
+            yield name, f"{SCRATCH}/old/{name}"
+        else:
+            names = (path.with_stem(f"{path.stem} (edited {number})") for number in count(1))
+            yield name, next(aside for aside in names if not aside.exists()).relative_to(folder).as_posix()
+
+
+def _is_as_written(path: Path, size: int, known: str | None) -> bool:
+    return path.stat().st_size == size and known in (None, file_digest(path))

@@ -3,27 +3,28 @@
 import io
 import json
 import math
+import os
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
 from nodes.faults import Fault
 from nodes.model.scorers import SavedEstimator, Scorer
 from nodes.score.saved import SavedModel
-from nodes.stats.trees import Trees
-from nodes.values import repeated
+from pipelines.scoring.soundness import check_model
 
 FORMAT = 2  # each later format only adds optional fields and choices, so an earlier file reads as it is
 DOCUMENT = "model.json"
 MAX_BYTES = 4 * 2**30
 MAX_DOCUMENT_BYTES = 256 * 2**20
+# A model is saved uncompressed. One that was zipped again may unpack to this many bytes, or these times its size.
+ANY_FILE_BYTES, GROWTH, DOCUMENT_GROWTH = 8 * 2**20, 20, 4
 
 
 def save_model(model: SavedModel, path: str | Path) -> None:
@@ -48,29 +49,45 @@ def open_model(path: str | Path, admit: Callable[[Scorer], None]) -> SavedModel:
         if file.read(2) != b"PK":
             raise Fault(f"{path} is not a saved model. Name a .mflow file, such as a run's champion.mflow.")
         try:
-            with zipfile.ZipFile(file) as archive:
-                model = _read(archive)
-            _check(model, admit)
+            with damage_in(path), zipfile.ZipFile(file) as archive:
+                model = _read(archive, os.fstat(file.fileno()).st_size)
+                check_model(model, admit)
         except Fault as fault:
-            raise Fault(f"{path}: {fault}") from fault
-        except ValidationError as error:
-            place = ".".join(map(str, error.errors()[0]["loc"]))
-            raise Fault(f"{path} is damaged: `{place}` is not as a saved model has it. Run its flow again.") from error
-        except Exception as error:  # damage can surface as any error of zipfile, json or NumPy
-            raise Fault(
-                f"{path} is damaged or cut off, or is not a saved model ({type(error).__name__}: {error}). "
-                "Copy it again, or run its flow again."
-            ) from error
+            raise (fault if str(fault).startswith(str(path)) else Fault(f"{path}: {fault}")) from fault.__cause__
     return model
 
 
-def _read(archive: zipfile.ZipFile) -> SavedModel:
+@contextmanager
+def damage_in(path: str | Path) -> Iterator[None]:
+    """Damage can surface as any error of zipfile, json or NumPy, or of the code that works with the model."""
+    try:
+        yield
+    except Fault:
+        raise
+    except ValidationError as error:
+        place = ".".join(map(str, error.errors()[0]["loc"]))
+        raise Fault(f"{path} is damaged: `{place}` is not as a saved model has it. Run its flow again.") from error
+    except Exception as error:
+        raise Fault(
+            f"{path} is damaged or cut off, or is not a saved model ({type(error).__name__}: {error}). "
+            "Copy it again, or run its flow again."
+        ) from error
+
+
+def _read(archive: zipfile.ZipFile, packed: int) -> SavedModel:
     """The zip's checksums cover every byte read, and its directory bounds their number."""
     sizes = {entry.filename: entry.file_size for entry in archive.infolist()}
     if sum(sizes.values()) > MAX_BYTES or sizes[DOCUMENT] > MAX_DOCUMENT_BYTES:
         raise Fault(
             f"a model may unpack to {MAX_BYTES // 2**20:,} MB, of which {MAX_DOCUMENT_BYTES // 2**20:,} MB are JSON, "
             "and this one is larger. Fit a smaller model."
+        )
+    if (unpacked := sum(sizes.values())) > ANY_FILE_BYTES and (
+        unpacked > GROWTH * packed or sizes[DOCUMENT] > max(DOCUMENT_GROWTH * packed, ANY_FILE_BYTES)
+    ):
+        raise Fault(
+            f"it would unpack from {packed:,} bytes to {unpacked // 2**20:,} MB, and a saved model is not compressed "
+            "like that. Use the file that its run wrote."
         )
     document = archive.read(DOCUMENT)
     # Only the format's number is trusted to mean the same in a later format.
@@ -80,34 +97,15 @@ def _read(archive: zipfile.ZipFile) -> SavedModel:
     def restored(item: dict[str, Any]) -> Any:
         if item.keys() == {"$array"}:
             del sizes[item["$array"]]  # each is read once, or the limit would not hold
-            return np.load(io.BytesIO(archive.read(item["$array"])), allow_pickle=False)
+            array = np.load(io.BytesIO(archive.read(item["$array"])), allow_pickle=False)
+            if array.dtype.kind not in "biuf" or max(array.shape, default=0) > max(array.size, 10_000):
+                raise ValueError(f"{item['$array']} is not an array of numbers")
+            return array
         return float(item["$number"]) if item.keys() == {"$number"} else item
 
     content = json.loads(document, object_hook=restored)
     del content["format"]
     return TypeAdapter(SavedModel).validate_python(content)
-
-
-def _check(model: SavedModel, admit: Callable[[Scorer], None]) -> None:
-    """Score one typical row, so that a model that cannot work fails here and not in the middle of a file."""
-    estimates = model.decision.matrix.estimates if model.decision.matrix else []
-    for predictor in chain(model.predictor.walk(), *(each.predictor.walk() for each in estimates)):
-        if isinstance(predictor.scorer, Trees):
-            _check_trees(predictor.scorer, len(predictor.design))
-        admit(predictor.scorer)
-    row = pd.DataFrame(
-        {name: repeated(model.profiles[name].typical, kind, 1) for name, kind in model.needs.items()}, [1]
-    )
-    model.decision.decide(model.predictor.predict(row), row)
-
-
-def _check_trees(trees: Trees, inputs: int) -> None:
-    """One row does not visit every node, and a loop among them would never end."""
-    count, splits = len(trees.feature), np.flatnonzero(trees.feature >= 0)
-    children = np.array([trees.left[splits], trees.right[splits]])
-    parents = np.bincount(np.append(children, trees.roots).clip(max=count))
-    if (children <= splits).any() or len(parents) > count or parents.max() > 1 or trees.feature.max() >= inputs:
-        raise ValueError("its nodes do not form trees")
 
 
 def _entry(name: str) -> zipfile.ZipInfo:

@@ -8,13 +8,17 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from nodes.context import Context
 from nodes.faults import Fault
+from nodes.paths import files_at
 from nodes.read.options import ReadOptions
 from nodes.score.chunks import scored
+from nodes.score.columns import WARNING
 from nodes.score.saved import SavedModel
 from pipelines.execution.executors import Executor
+from pipelines.output_files import check_replaceable
 from pipelines.scoring.archive import open_for_scoring
 from pipelines.table_files import write_table
 
@@ -28,13 +32,12 @@ def score_file(
     keep: Sequence[str] = (),
     reasons: int = 0,
     allow_code: bool = False,
+    force: bool = False,
     **reading_options: Any,
 ) -> None:
     """Write the scores of a file's rows. Only this process touches the files; the pool is sent chunks."""
     out = Path(out)
-    for what, path in {"data": data, "model": model_path}.items():
-        if out.resolve().exists() and Path(path).exists() and out.resolve().samefile(path):
-            raise Fault(f"{out} is the {what} file, and would be overwritten. Give --out another name.")
+    check_replaceable(out, _holds_scores, [Path(model_path), *files_at(data)], force)
     if reasons < 0:
         raise Fault("--reasons cannot be below 0.")
     model, reading = open_for_scoring(model_path, allow_code), ReadOptions(path=str(data), **reading_options)
@@ -43,6 +46,22 @@ def score_file(
         write_table(scored(model, reading, context, keep, reasons, partial(_in_order, pool, model)), out)
     except OSError as error:
         raise Fault(f"cannot write {out}: {error.strerror}. If it is open in another program, close it.") from error
+
+
+def _holds_scores(path: Path) -> bool:
+    """Whether a file's last columns are those that scoring writes last."""
+    if path.suffix.lower() == ".parquet":
+        from pyarrow.parquet import read_schema
+
+        try:
+            names = read_schema(path).names
+        except pa.ArrowInvalid:
+            return False
+    else:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            names = file.readline(2**20).strip().replace('"', "").split(",")
+    names = [name for name in names if not name.startswith("REASON_")]
+    return names[-1:] == [WARNING] and any(name.startswith("P_") for name in names)
 
 
 def _in_order(

@@ -14,6 +14,7 @@ from nodes.read.options import ReadOptions
 from nodes.score.chunks import scored
 from nodes.score.columns import ScoreColumns
 from nodes.score.saved import SavedModel
+from nodes.table import Target
 from pipelines.scoring.archive import open_for_scoring
 
 
@@ -23,7 +24,7 @@ class LoadedModel:
     def __init__(self, saved: SavedModel) -> None:
         self._saved, self._headings = saved, ScoreColumns.of(saved)
         self.name, self.target, self.inputs = saved.name, saved.target.name, list(saved.needs)
-        self.classes_ = _typed(saved.target.levels)
+        self.classes_ = _typed(saved.target)
         self.cutoff: float | None = saved.decision.cutoff
         self.notices: list[str] = []
         self.tables: dict[str, pd.DataFrame] = {}
@@ -55,13 +56,17 @@ class LoadedModel:
         return self.classes_[pd.Index(self._saved.target.levels).get_indexer(results[self._headings.predicted])]
 
 
-def _typed(levels: Sequence[str]) -> np.ndarray:
-    """Levels as numbers if that is what they are, so that they compare equal to the user's own column."""
-    with suppress(ValueError):
-        numbers = pd.to_numeric(list(levels))
-        if list(map(label, numbers.tolist())) == list(levels):
-            return numbers
-    return np.array(levels, object)
+def _typed(target: Target) -> np.ndarray:
+    """The levels in the type that the source held, or that pandas would read, so that they equal the user's own."""
+    words = [level.casefold() for level in target.levels]
+    if target.held_as != "text" and set(words) == {"true", "false"}:
+        return np.array(words) == "true"
+    if target.held_as != "text":
+        with suppress(ValueError):
+            numbers = pd.to_numeric(list(target.levels))
+            if all(level in (label(x), str(x)) for level, x in zip(target.levels, numbers.tolist(), strict=True)):
+                return numbers.astype(float) if target.held_as else numbers
+    return np.array(target.levels, object)
 
 
 def load_model(path: str | Path, allow_code: bool = False) -> LoadedModel:

@@ -109,7 +109,7 @@ def test_a_file_that_another_program_holds_open_leaves_the_last_results_whole(wr
     before = contents(run(path, out).folder)
 
     def locked(source, target):
-        if source == out / "results.xlsx":
+        if source.name == "results.xlsx" and target.parent.name == "old":
             raise PermissionError(13, "Permission denied", str(source))
         return rename(source, target)
 

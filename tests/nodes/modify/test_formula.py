@@ -8,6 +8,9 @@ from nodes.expression import evaluate
 from nodes.faults import Fault
 from nodes.modify.formula import Formula
 from nodes.modify.roles import Roles
+from nodes.row_sql import result_of
+from pipelines.export.formula import FormulaTranslator
+from pipelines.export.terms import Program
 from tests.tables import loans, table_of
 
 TABLE = table_of(loans())
@@ -132,3 +135,17 @@ def test_roles_keep_reject_and_weigh():
 def test_what_the_partition_rests_on_cannot_change_below_it(options):
     with pytest.raises(Fault, match="Move this node above the partition"):
         Roles(**options).run(Context(), table_of(loans(), validation=0.3))
+
+
+@pytest.mark.parametrize("form", ["power({}, 1.001)", "sqrt({})", "(9 / {})", "nullif({}, 7)", "ln({} + 2)"])
+def test_nesting_does_not_double_the_work(form):
+    """Thirty levels would take hours if it did."""
+    frame, text, value = pd.DataFrame({"x": [3.0, None]}), "x", 3.0
+    for _ in range(30):
+        text = form.format(text)
+        value = eval(form.format(value), {"power": pow, "sqrt": np.sqrt, "ln": np.log, "nullif": lambda a, b: a})
+    expression = result_of(frame, text)[0]
+    np.testing.assert_allclose(evaluate(expression, frame), [value, np.nan])
+    program = Program()
+    term = FormulaTranslator(program, {"x": program.name(("input", "x", "number"))}).translated(text)
+    assert len(str([term, program.variables])) < 100_000

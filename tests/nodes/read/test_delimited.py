@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 
 from nodes.context import Context
 from nodes.faults import Fault
-from nodes.read import delimited
 from nodes.read.options import ReadOptions
 from nodes.read.reading import read_chunks
 
@@ -90,7 +89,7 @@ def test_what_is_ambiguous_names_its_row_and_the_option_that_settles_it(read, co
 
 def test_rows_that_are_left_out_are_counted(read, said):
     read(CLEAN + ",,,\nSource: the bank\nTotal,,1,2\n", ragged="skip", totals="skip")
-    for text in ["1 empty row", "1 ragged row(s) were left out. The first is on line 7", "Row 5 is a row of totals"]:
+    for text in ["1 empty row", "1 ragged row(s) were left out. The first is on line 7", "totals were left out: 5."]:
         assert text in said()
 
 
@@ -114,7 +113,7 @@ def test_columns_with_header_replace_its_names(read):
 
 
 def test_korean_far_below_the_top_decides_the_encoding(read, said, monkeypatch):
-    monkeypatch.setattr(delimited, "PIECE", 64)
+    monkeypatch.setattr("nodes.read.text.PIECE", 64)
     assert read(("a,b\n" + "1,x\n" * 100 + "2,서울\n").encode("cp949"))["b"].iloc[-1] == "서울"
     assert "cp949" in said()
 
@@ -135,7 +134,7 @@ def test_what_is_no_table_gets_a_message(read, content, message):
 
 
 def test_a_line_without_end_is_refused(read, monkeypatch):
-    monkeypatch.setattr(delimited, "PIECE", 64)
+    monkeypatch.setattr("nodes.read.text.PIECE", 64)
     with pytest.raises(Fault, match="a line of over"):
         read("a" * 1000)
 
@@ -148,7 +147,7 @@ def test_a_line_without_end_is_refused(read, monkeypatch):
     ending=st.sampled_from(["\n", "\r\n"]),
 )
 def test_any_text_comes_back_as_written_wherever_the_pieces_end(tmp_path, monkeypatch, rows, piece, encoding, ending):
-    monkeypatch.setattr(delimited, "PIECE", piece)
+    monkeypatch.setattr("nodes.read.text.PIECE", piece)
     with (path := tmp_path / "data.csv").open("w", encoding=encoding, newline="") as file:
         csv.writer(file, lineterminator=ending).writerows([("p", "q", "r"), *rows])
     chunks = read_chunks(ReadOptions(path=str(path), encoding=encoding, ragged="fit"), Context(), dict.fromkeys("pqr"))

@@ -1,14 +1,12 @@
 import datetime
 import decimal
-import sqlite3
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
-import pyreadstat
 import pytest
 import sqlalchemy
 from hypothesis import given, settings
@@ -17,27 +15,13 @@ from pydantic import ValidationError
 
 from nodes.context import Context
 from nodes.faults import Fault
-from nodes.read import sas, sheet, typed
+from nodes.read import sheet, statistical, typed
 from nodes.read.options import ReadOptions
 from nodes.read.reading import read_chunks
 from nodes.read.source import Source
 from pipelines import run
+from tests.formats import WRITERS
 from tests.tables import loans
-
-
-def to_sqlite(frame, path):
-    with closing(sqlite3.connect(path)) as connection:
-        frame.to_sql("loans", connection, index=False)
-
-
-WRITERS = {
-    "csv": lambda frame, path: frame.to_csv(path, index=False),
-    "zip": lambda frame, path: frame.to_csv(path, index=False),
-    "xlsx": lambda frame, path: frame.to_excel(path, index=False),
-    "parquet": lambda frame, path: frame.to_parquet(path),
-    "xpt": lambda frame, path: pyreadstat.write_xport(frame, path),
-    "db": to_sqlite,
-}
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +60,7 @@ def test_hmeq_gives_one_comparison_in_every_format(public, tmp_path):
     + [(name, name.split(".")[0]) for name in ["datetime.sas7bdat", "productsales.sas7bdat", "SSHSV1_A.xpt"]],
 )
 def test_sas_files_equal_their_expected_tables(public, read, monkeypatch, name, expected):
-    monkeypatch.setattr(sas, "BLOCK_CELLS", 700)
+    monkeypatch.setattr(statistical, "BLOCK_CELLS", 700)
     got, expected = read(public / "sas_formats" / name), pd.read_csv(public / "sas_formats" / f"{expected}.csv")
     assert (list(got), len(got)) == (list(expected), len(expected))
     for column, values in expected.set_axis(got.index).items():
@@ -98,7 +82,7 @@ def test_sas_labels_are_shown(public, read, context):
 @pytest.mark.parametrize("kind", WRITERS)
 def test_chunks_of_any_size_equal_the_whole_in_every_format(files, read, monkeypatch, kind):
     whole = read(files["csv"])
-    for module in (sas, sheet, typed):
+    for module in (statistical, sheet, typed):
         monkeypatch.setattr(module, "BLOCK_CELLS", 90)
     storage = {"job": "text", "opened": "date", "amount": "number", "bad": "number"}
     for rows in (1, 7, 60, None):
@@ -242,7 +226,7 @@ def test_no_bytes_give_a_traceback(tmp_path, content):
 
 
 @settings(max_examples=150)
-@given(st.sampled_from(list(WRITERS)), st.floats(0, 1), st.binary(max_size=8), st.booleans())
+@given(st.sampled_from(sorted(set(WRITERS) - {"folder"})), st.floats(0, 1), st.binary(max_size=8), st.booleans())
 def test_no_damage_to_a_file_gives_a_traceback(files, tmp_path, kind, where, damage, cut):
     content = files[kind].read_bytes()
     place = int(where * len(content))

@@ -69,9 +69,8 @@ def test_stray_text_among_numbers_is_named_with_its_ways_out(column):
     [
         (["0", "1", "2", "3+"] * 5, "mix numbers"),
         ([*map(str, range(40)), *(f"A/{n}" for n in range(10))], "mix numbers"),
-        ([f"{n} kg" for n in range(40)], "a unit"),
         (["12345", "01234"], "leading zeros"),
-        (["9007199254740993", "9007199254740992"], "their length"),
+        (["9007199254740993", "9007199254740992"], "or length"),
     ],
 )
 def test_codes_and_mixed_levels_stay_text_and_say_so(column, said, cells, notice):

@@ -145,8 +145,8 @@ def test_thinning_says_when_equal_rows_upset_the_share(source):
 def test_thinning_needs_the_event(source):
     with pytest.raises(ValidationError, match="needs `target` and `event`"):
         source(loans(), non_events=0.5)
-    with pytest.raises(Fault, match='unknown target level "yes"'):
-        source(loans(), non_events=0.5, event="yes")
+    with pytest.raises(Fault, match='unknown target level "maybe"'):
+        source(loans(), non_events=0.5, event="maybe")
 
 
 def test_a_model_of_thinned_rows_gives_the_whole_table_its_true_rate(tmp_path):

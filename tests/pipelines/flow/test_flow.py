@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nodes.faults import Fault
+from nodes.faults import Fault, unknown
 from nodes.registry import TYPES, node_class
 from pipelines.execution.outline import outline
 from pipelines.flow.reader import assignment, read_flow
@@ -69,7 +69,37 @@ def test_a_wrong_path_or_target_gets_the_nearest_name(written):
 def test_all_faults_are_told_at_once(written):
     nodes = ["a: {type: impute, columns: [x]}", "b: {type: impute, columns: [y]}", "c: {type: transform, method: lg}"]
     found = faults(written(*nodes, "d: {type: spilt}", "e: {type: model, dept: 3, ridge: -1}"))
-    assert [line.split(":")[1] for line in found.splitlines()] == ["3", "4", "5", "6", "7", "7"]
+    assert [line.split(":")[1] for line in found.splitlines()] == ["3", "4", "5", "6", "7", "7", "7"]
+
+
+def test_the_columns_of_a_faulty_node_and_of_those_below_it_are_checked_too(written):
+    nodes = ["a: {type: impute, methd: mean, columns: [x]}", "b: {type: transform, columns: [y]}"]
+    found = faults(written(*nodes, "c: {type: score, path: absent.csv, reasons: -1}"))
+    assert all(each in found for each in ('"methd"', 'column "x"', 'column "y"', "absent.csv", "`reasons`"))
+
+
+def test_the_limit_on_fits_is_told_with_the_other_faults(written):
+    depths = ", ".join(map(str, range(1, 51)))
+    nodes = [
+        "split: {type: partition, folds: 20, repeats: 20}",
+        f"fit: {{type: model, method: tree, vary: {{depth: [{depths}], leaf_size: [1, 2, 3, 4, 5, 6]}}}}",
+        "look: {type: explore, colour: red}",
+    ]
+    found = faults(written(*nodes))
+    assert "limit of 100,000" in found and '"colour"' in found
+
+
+@pytest.mark.parametrize(
+    ("typed", "known", "suggested"),
+    [
+        ("round", ["prune", "depth"], None),
+        ("tsql", ["mysql"], None),
+        ("lgo", ["log"], "log"),
+        ("tre", ["tree"], "tree"),
+    ],
+)
+def test_only_a_near_name_is_suggested(typed, known, suggested):
+    assert unknown("name", typed, known).endswith(f'Did you mean "{suggested}"?' if suggested else f"{known[-1]}.")
 
 
 def test_words_stay_as_typed_in_any_encoding(tmp_path):

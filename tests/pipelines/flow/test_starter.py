@@ -12,7 +12,7 @@ from tests.tables import loans
 
 def started(data, target, folder, **options):
     folder.mkdir(exist_ok=True)
-    (folder / "flow.yaml").write_text(starter_flow(data, target, folder, **options), encoding="utf-8")
+    (folder / "flow.yaml").write_text(starter_flow(data, target, folder, options), encoding="utf-8")
     return folder / "flow.yaml"
 
 
@@ -69,3 +69,14 @@ def test_a_random_number_that_hides_copies_is_rejected(tmp_path):
     frame.to_csv(tmp_path / "loans.csv", index=False)
     found = run_in_memory(started(tmp_path / "loans.csv", "bad", tmp_path))
     assert (len(found.table), found.table.y.sum(), found.table.columns["u"].role) == (1000, 200, "rejected")
+
+
+def test_init_takes_every_option_of_a_source(tmp_path):
+    frame = loans(400).assign(state=["Current", "Paid", "Late", "Paid"] * 99 + ["Lost", "Paid", "Late", "Paid"])
+    frame.assign(site=frame.index % 5, home=frame.index // 2).to_csv(tmp_path / "data.csv", index=False, sep=";")
+    with pytest.raises(Fault, match="Name one level as `event`"):
+        starter_flow(tmp_path / "data.csv", "state", tmp_path)
+    options = {"event": "late", "levels": {"site": "nominal"}, "group": "home", "reject": "bad", "prior": "0.1"}
+    (tmp_path / "flow.yaml").write_text(starter_flow(tmp_path / "data.csv", "state", tmp_path, options), "utf-8")
+    source = run(tmp_path / "flow.yaml", tmp_path / "out").record["flow"]["nodes"]["data"]
+    assert source.items() >= (options | {"group": ["home"], "reject": ["bad"], "prior": 0.1}).items()

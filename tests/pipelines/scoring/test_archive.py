@@ -1,6 +1,9 @@
 import io
 import json
+import random
 import zipfile
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
 import numpy as np
@@ -115,6 +118,46 @@ def test_size_is_judged_before_anything_is_unpacked(binary, tmp_path, monkeypatc
     path = rewritten(binary["tree"], tmp_path / "big.mflow", lambda _, content: content.update(big=bytes(2**21)))
     with pytest.raises(Fault, match="may unpack to 1 MB"):
         load_model(path)
+
+
+def test_a_small_file_that_would_unpack_to_a_large_one_is_refused(binary, tmp_path):
+    path = rewritten(binary["tree"], tmp_path / "bomb.mflow", lambda document, _: document.update(ids=[[]] * 3_000_000))
+    assert path.stat().st_size < 100_000
+    with pytest.raises(Fault, match="would unpack from"):
+        load_model(path)
+
+
+def test_formulas_that_double_a_text_are_stopped(binary, tmp_path):
+    def double(document, _):
+        stages = [{"x": ["sql", "x || x", ["x"], "text"]}] * 40
+        document["predictor"]["recipe"][:0] = [{"x": "ab"}, *stages]
+
+    with pytest.raises(Fault, match="over 32,767 characters"):
+        load_model(rewritten(binary["tree"], tmp_path / "bomb.mflow", double))
+
+
+def places(value, trail=()):
+    keys = value if isinstance(value, dict) else range(min(len(value), 3)) if isinstance(value, list) else ()
+    return [each for key in keys for each in [(*trail, key), *places(value[key], (*trail, key))]]
+
+
+def test_an_edited_document_is_refused_or_scores_and_never_crashes(tmp_path):
+    rng, folder, refused = random.Random(0), KEPT / "format-1", 0
+    rows, models = pd.read_csv(folder / "rows.csv"), sorted(folder.glob("*.mflow"))
+
+    def edit(document, _):
+        top = rng.choice(list(document))
+        *way, last = rng.choice([(top,), *places(document[top], (top,))])
+        wrong = [None, "x", -1, 10**9, [], {}, [1], ["x"], "number", "text", "interval", "softmax"]
+        reduce(getitem, way, document)[last] = rng.choice(wrong)
+
+    for _ in range(400):
+        path = rewritten(rng.choice(models), tmp_path / "edited.mflow", edit)
+        try:
+            load_model(path).predict(rows)
+        except Fault:
+            refused += 1
+    assert 250 < refused < 400
 
 
 def test_other_files_are_named_for_what_they_are(binary, tmp_path):

@@ -183,8 +183,8 @@ def test_python_keeps_the_index_and_the_type_of_the_labels(tmp_path):
     assert model.score(some).index.equals(some.index)
     assert (model.predict(some) == some[TARGET]).mean() > 0.6
     assert model.predict(some).tolist() == (model.predict_proba(some)[:, 1] >= model.cutoff).tolist()
-    model.predict(some.assign(**{TARGET: ["yes", "?", *some[TARGET][2:].map("{}.0".format)]}))
-    assert 'in 1 of 50 rows: the data has "yes"' in "".join(model.notices)
+    model.predict(some.assign(**{TARGET: ["maybe", "?", *some[TARGET][2:].map("{}.0".format)]}))
+    assert 'in 1 of 50 rows: the data has "maybe"' in "".join(model.notices)
     assert model.tables["Fit statistics"]["rows"][0] == 48
     with pytest.raises(Fault, match="pandas frame"):
         model.predict(some.to_numpy())
@@ -233,10 +233,10 @@ def test_a_cluster_gives_the_same_file(binary, new, tmp_path):
 )
 def test_a_fault_is_named_and_leaves_the_old_file(binary, tmp_path, change, options, message):
     change(strange()).to_csv(tmp_path / "new.csv", index=False)
-    (tmp_path / "out.csv").write_text("old")
+    (tmp_path / "out.csv").write_text("P_old,_WARN_")
     with pytest.raises(Fault, match=message):
         score(binary["regression"], tmp_path / "new.csv", tmp_path / "out.csv", **options)
-    assert (tmp_path / "out.csv").read_text() == "old"
+    assert (tmp_path / "out.csv").read_text() == "P_old,_WARN_"
 
 
 def test_an_interruption_leaves_no_file(binary, new, tmp_path, monkeypatch):
