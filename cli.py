@@ -83,7 +83,11 @@ def run(
     notices = {notice["text"]: notice for notice in results.record["notices"]}
     for notice in sorted(notices.values(), key=lambda notice: notice["urgent"]):
         print(f"{'Warning' if notice['urgent'] else 'Note'}: {notice['node']}: {notice['text']}")
+    if results.champion:
+        print(f"\nChampion: {results.champion}. {results.record['headline']}")
     print(f"\nReport: {results.folder / 'report.html'}")
+    if results.model_to_use:
+        print(f"Model to use: {results.model_to_use}")
 
 
 @app.command()
@@ -299,6 +303,7 @@ def leaderboard(results: "Results") -> None:
 
 def main() -> None:
     """Run a command. A fault is printed without a traceback, and exits with 2."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # work is shared out by tasks, and idle threads would only spin
     gc.set_threshold(200_000)  # importing makes many lasting objects, and searching them for cycles finds none
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

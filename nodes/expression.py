@@ -23,13 +23,14 @@ It sees one row at a time, so no row's value can depend on another's.
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import reduce
+from itertools import repeat
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from nodes.row_sql import evaluate_sql
-from nodes.values import Values, coded, pick, values_of
+from nodes.values import Values, any_text, coded, pick, values_of
 
 Expression: TypeAlias = Any
 Stage: TypeAlias = Mapping[str, Expression]  # columns assigned at once, each from the frame as it was before
@@ -48,8 +49,7 @@ def clip(x: Expression, low: float, high: float) -> Expression:
 def _lookup(x: Values, keys: list[Any], values: list[Any], other: Any, missing: Any) -> Values:
     codes, distinct = coded(x)
     listed = dict(zip(keys, values, strict=True))
-    text = any(isinstance(value, str) for value in (*values, other))
-    return pick(codes, [*(listed.get(value, other) for value in distinct.tolist()), missing], text)
+    return pick(codes, [*map(listed.get, distinct.tolist(), repeat(other)), missing], any_text([*values, other]))
 
 
 def _recode(x: pd.Categorical, keys: list[str], values: list[str | None]) -> Values:
@@ -111,19 +111,22 @@ OPERATORS: dict[str, Callable[..., Values]] = {
 TABLES: dict[str, Callable[..., Values]] = {"lookup": _lookup, "recode": _recode, "bins": _bins}
 
 
-def evaluate(expression: Expression, frame: pd.DataFrame) -> Values:
-    """An expression's values for the rows of a frame."""
+def evaluate(expression: Expression, frame: pd.DataFrame, read: dict[str, Values] | None = None) -> Values:
+    """An expression's values for a frame's rows. `read` keeps the columns that have been taken out, which is slow."""
+    read = {} if read is None else read
     if not isinstance(expression, list):
         return expression
     operator, *arguments = expression
     if operator == "column":
-        return values_of(frame, arguments[0])
+        if arguments[0] not in read:
+            read[arguments[0]] = values_of(frame, arguments[0])
+        return read[arguments[0]]
     if operator == "sql":
         return evaluate_sql(frame, *arguments)
     if operator in TABLES:
-        return TABLES[operator](evaluate(arguments[0], frame), *arguments[1:])
+        return TABLES[operator](evaluate(arguments[0], frame, read), *arguments[1:])
     with np.errstate(all="ignore"):
-        return OPERATORS[operator](*(evaluate(argument, frame) for argument in arguments))
+        return OPERATORS[operator](*(evaluate(argument, frame, read) for argument in arguments))
 
 
 def reads(expression: Expression) -> set[str]:
@@ -140,9 +143,10 @@ def reads(expression: Expression) -> set[str]:
 
 def assign(frame: pd.DataFrame, stage: Stage) -> pd.DataFrame:
     """The frame with a stage's columns added or replaced. Untouched columns are shared, not copied."""
-    columns = {name: values_of(frame, name) for name in frame}
+    before = {name: values_of(frame, name) for name in frame}
+    columns = dict(before)
     for name, expression in stage.items():
-        values = evaluate(expression, frame)
+        values = evaluate(expression, frame, before)
         columns[name] = values if np.ndim(values) else pick(np.zeros(len(frame), int), [values])
     return pd.DataFrame(columns, index=frame.index, copy=False)
 

@@ -41,6 +41,7 @@ class Column:
     compared: bool = False  # a source input: rows that are equal in all of these are copies of one record
     declared: bool = False  # the flow states its role, which is otherwise a guess
     supervised: bool = False  # its values were learned from the target, so a test of it against the target is not valid
+    encoded: bool = False  # it stands in for a code. Training rows hold cross-fitted values, not the recipe's
     value_labels: tuple[tuple[str, str], ...] = ()  # its file's codes, each with the label that stands in its place
 
 
@@ -161,10 +162,20 @@ class Table:
         """Whether its inputs were made or chosen by their fit to the target, which flatters any model's fit to it."""
         return self.selected or any(self.columns[name].supervised for name in self.inputs)
 
+    @property
+    def cross_fitted(self) -> bool:
+        """Whether some training rows' values are not those that the recipe gives."""
+        return any(column.encoded for column in self.columns.values())
+
     @cached_property
     def training(self) -> Self:
         """The rows that a learner sees. Kept, since every model on a branch asks for them."""
         return self.take((self.part == Part.TRAIN) & (self.frequency > 0))
+
+    @cached_property
+    def real_training(self) -> Self:
+        """The real training rows, once each whatever a sampler did."""
+        return self.take((self.part == Part.TRAIN) & self.real) if self.resampled else self.training
 
     @property
     def inputs(self) -> list[str]:

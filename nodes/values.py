@@ -25,9 +25,14 @@ def coded(x: Values) -> tuple[np.ndarray, pd.Index]:
     return codes, pd.Index(distinct)
 
 
+def any_text(values: Sequence[Any]) -> bool:
+    """Whether any of these is a text. It looks at each type once, since a code's list may be long."""
+    return any(issubclass(kind, str) for kind in set(map(type, values)))
+
+
 def pick(codes: np.ndarray, choices: Sequence[Any], text: bool = False) -> Values:
     """choices[codes], as text if the choices are text."""
-    if not (text or any(isinstance(choice, str) for choice in choices)):
+    if not (text or any_text(choices)):
         return np.array(choices, dtype=float).take(codes)
     levels = pd.Categorical(pd.array(choices, dtype="str"))
     return pd.Categorical.from_codes(levels.codes.take(codes), dtype=levels.dtype, validate=False)

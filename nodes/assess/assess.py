@@ -22,6 +22,7 @@ from nodes.stats.metrics import HEADLINE, METRICS
 from nodes.table import PARTITIONS, Part, Table
 
 SELECTABLE = tuple(name for name, metric in METRICS.items() if metric.better)
+LEAST_RECALL = 0.1
 FRAMES = {
     name: hint.__metadata__[0].split()
     for name, hint in get_type_hints(Assessment, include_extras=True).items()
@@ -49,6 +50,9 @@ class Assess(Node):
     )
     tolerance: float = option(
         0.01, "A remedy is a tie unless it clearly moves a figure by more than this share of its value.", ge=0, lt=1
+    )
+    refit: bool = option(
+        False, "Fit the champion's branch again on every row, as final.mflow. No reported figure comes from it."
     )
 
     def run(self, context: Context, candidates: list[Candidate], table: Table) -> Assessment:
@@ -81,6 +85,7 @@ class Assess(Node):
         if not ranked:
             context.notice(_unchosen(champion, select, bool(validation), len(candidates)), urgent=len(candidates) > 1)
         _warn(evaluations, context)
+        _warn_of_few_flags(evaluations, champion, context)
 
         frames: dict[str, list[Rows]] = defaultdict(list)
         frames["differences"] = differences(validation, champion, select) if ranked else []
@@ -176,15 +181,27 @@ def _warn(evaluations: dict[str, dict[int, Evaluation]], context: Context) -> No
                 + (way if part == Part.VALIDATION else ""),
                 urgent=part == Part.VALIDATION and cases.block is None,
             )
+
+
+def _warn_of_few_flags(evaluations: dict[str, dict[int, Evaluation]], champion: str, context: Context) -> None:
     shown = {
         name: by_partition.get(Part.VALIDATION) or next(iter(by_partition.values()))
         for name, by_partition in evaluations.items()
     }
-    if silent := [name for name, each in shown.items() if "flagged" in each.metrics and each["flagged"] == 0]:
+    best = shown.pop(champion)
+    if "flagged" not in best.metrics:
+        return
+    if best["flagged"] == 0 or best["recall"] < LEAST_RECALL:
+        context.notice(
+            f"The champion flags almost nobody: {best['flagged']:.2%} of the rows, where {best['event_rate']:.2%} are "
+            "events. To flag a useful share, put this line above the assess node, in place of any decision: "
+            "`decide: {type: decision, cutoff: f1}`. Or state your `costs:` there.",
+            urgent=True,
+        )
+    if silent := [name for name, each in shown.items() if each["flagged"] == 0]:
         context.notice(
             f"No row is flagged as an event by {listed(silent)}: no probability reaches the cutoff. To choose one, "
-            "add a decision node with `cutoff: prior`, `cutoff: f1` or your `costs:`.",
-            urgent=True,
+            "add a decision node with `cutoff: prior`, `cutoff: f1` or your `costs:`."
         )
 
 

@@ -57,12 +57,12 @@ class Ensemble(Node):
             predictor = _average(models)
         elif self.method == "vote":
             predictor = _vote(models)
-            slope, shift = calibrate(predictor.outputs(unseen), y, weight)
+            slope, shift = calibrate(predictor.combined(unseen), y, weight)
             predictor = replace(predictor, slope=slope, shift=shift.tolist())
         else:
             predictor = _stack(members, unseen, y, weight, context)
         if self.needs_held_back:
-            margins = predictor.slope * predictor.outputs(unseen) + predictor.shift
+            margins = predictor.slope * predictor.combined(unseen) + predictor.shift
             shift = predictor.shift + population_shift(table, first.weight, held_back, margins, context)
             predictor = replace(predictor, shift=shift.tolist())
         return replace(
@@ -70,9 +70,9 @@ class Ensemble(Node):
             needs={name: kind for model in models for name, kind in model.needs.items()},
             predictor=predictor,
             decision=default_rule(predictor) if self.method == "vote" else _mean_rule(models),
-            scores=predictor.scores(predictor.outputs(member_frame([model.scores for model in models]))),
+            scores=predictor.scores(predictor.combined(member_frame([model.scores for model in models]))),
             held_back=held_back,
-            held_back_scores=predictor.scores(predictor.outputs(unseen)),
+            held_back_scores=predictor.scores(predictor.combined(unseen)),
         )
 
     def _check(self, members: dict[str, FittedModel]) -> None:

@@ -11,16 +11,17 @@ from pydantic import PositiveFloat, model_validator
 
 from nodes.base import Node, Options, option
 from nodes.context import Context
-from nodes.expression import prune, reads
+from nodes.expression import prune
 from nodes.faults import Fault, find
 from nodes.model.calibration import Scale, calibrate, population_shift
 from nodes.model.fitted import FittedModel
 from nodes.model.predictor import Predictor
 from nodes.model.rule import DecisionRule, default_rule
-from nodes.model.training import LearnerFit, TrainingData
+from nodes.model.training import LearnerFit, Size, TrainingData
 from nodes.model.tuning import Tune
 from nodes.registry import LEARNERS
 from nodes.stats.draws import subsample
+from nodes.stats.encoding import MANY_LEVELS, Encoding, encode, many_levelled
 from nodes.stats.links import LINKS, inverse_link
 from nodes.stats.losses import model_loss
 from nodes.stats.priors import class_shares
@@ -43,12 +44,12 @@ class FoldPrediction:
 
     origin: np.ndarray
     outputs: np.ndarray
-    size: float | None  # as in `LearnerFit`
-    scale: Scale  # of its outputs on its own training rows
+    size: Size
+    scale: Scale | None  # of its outputs on its own training rows, where fits may differ in that
 
 
 class Model(Node):
-    """Fits a learner on training rows and scores every row. It copes with gaps and text by itself.
+    """Fits a learner on training rows and scores every row. It copes with gaps, text and long lists of codes by itself.
 
     Where its probabilities would not be true as they are, they are calibrated on held-back records.
     """
@@ -56,6 +57,8 @@ class Model(Node):
     gives = "model"
     target_kinds: ClassVar[tuple[TargetKind, ...]] = ("binary", "multiclass", "interval")  # those that it can learn
     true_probabilities: ClassVar[bool] = True  # without resampling or class weights, its outputs need no correction
+    most_levels: ClassVar[int] = MANY_LEVELS  # a category with more is given to it encoded
+    fits_share_scale: ClassVar[bool] = False  # each of its fits is calibrated, so that their outputs are alike
     overfits: ClassVar[bool] = False  # its outputs are too bold for new rows, unless they are calibrated
 
     method: Literal[tuple(LEARNERS)] = option("regression", "The learner.")  # type: ignore[valid-type]
@@ -87,6 +90,10 @@ class Model(Node):
         """Learn from these rows."""
         raise NotImplementedError
 
+    def encoding(self, train: Table, codes: list[str], seed: int) -> Encoding:
+        """What stands in for the codes that have too many levels for it."""
+        return encode(train, codes, seed)
+
     @property
     def remedy(self) -> str | None:
         """The name of its own remedy for imbalance, if it has one."""
@@ -106,17 +113,19 @@ class Model(Node):
 
     def predict_fold(self, context: Context, table: Table) -> FoldPrediction:
         """Fit on a table with some groups held back, and score those."""
+        table = self._encoded(table, context)
         held_back = table.take(table.part == Part.HELD_BACK)
         predictor, fit = self._learn(context, table, held_back, None)
-        own = Scale.of(predictor.outputs(table.take(_scale_rows(table)).frame))
+        own = None if self.fits_share_scale else Scale.of(predictor.outputs(table.take(_scale_rows(table)).frame))
         return FoldPrediction(held_back.origin, predictor.outputs(held_back.frame), fit.size, own)
 
     def run(self, context: Context, table: Table, *folds: FoldPrediction) -> FittedModel:
         """The final fit. Rows that its own table holds back take the place of the folds."""
+        table = self._encoded(table, context)
         real = slice(0, int(table.real.sum()))
         held_back = np.flatnonzero(table.part == Part.HELD_BACK)
         sizes = [fold.size for fold in folds if fold.size is not None]
-        size = float(np.mean(sizes)) if sizes else None
+        size = np.mean(sizes, axis=0) if sizes else None
         predictor, fit = self._learn(context, table, table.take(held_back) if len(held_back) else None, size)
         outputs = predictor.outputs(table.frame.iloc[real])
         unseen = outputs[held_back]
@@ -124,9 +133,13 @@ class Model(Node):
             held_back, unseen = _pooled(table, folds, Scale.of(outputs[_scale_rows(table)]))
 
         predictor, rule = self._calibrated(predictor, fit, table, outputs, (held_back, unseen), context)
-        recipe, needs = prune(table.recipe, set().union(*map(reads, fit.design)))
+        recipe, needs = prune(table.recipe, predictor.prepared_columns)
         predictor = replace(predictor, recipe=recipe)
         fit.describe(predictor)
+        scores = predictor.scores(outputs)
+        if table.cross_fitted:  # a training row's score is the one that the saved model gives it
+            train = np.flatnonzero(table.part[real] == Part.TRAIN)
+            scores[train] = predictor.predict(table.raw[sorted(needs)].iloc[table.origin[train]])
         return FittedModel(
             target=table.target,
             needs={name: storage(table.raw[name]) for name in table.raw if name in needs},
@@ -135,7 +148,7 @@ class Model(Node):
             origin=table.origin[real],
             partition=table.partition[real],
             weight=table.weight[real],
-            scores=predictor.scores(outputs),
+            scores=scores,
             held_back=held_back,
             held_back_scores=predictor.scores(unseen),
         )
@@ -151,8 +164,14 @@ class Model(Node):
             outputs = inverse_link(slope * outputs + shift, LINKS[target.kind])
         return model_loss(target, outputs, y, weight, ranked=False)
 
+    def _encoded(self, table: Table, context: Context) -> Table:
+        train = table.real_training
+        encoding = self.encoding(train, many_levelled(train, self.most_levels), context.seed)
+        context.show("Encoding", encoding.summary)
+        return encoding.apply(table)
+
     def _learn(
-        self, context: Context, table: Table, held_back: Table | None, size: float | None
+        self, context: Context, table: Table, held_back: Table | None, size: Size
     ) -> tuple[Predictor, LearnerFit]:
         target, train = table.target, table.training
         if target.kind not in self.target_kinds:
@@ -166,7 +185,13 @@ class Model(Node):
         data = TrainingData(train, weight, held_back, size, self.needs_correction(table.resampled, target), context)
         fit, no_shift = self.fit(data), [0.0] * len(data.mean)
         predictor = Predictor(
-            design=fit.design, scorer=fit.scorer, odds=fit.odds, shift=no_shift, link=data.link, points=fit.points
+            members=fit.members,
+            design=fit.design,
+            scorer=fit.scorer,
+            odds=fit.odds,
+            shift=no_shift,
+            link=data.link,
+            points=fit.points,
         )
         return predictor, fit
 
@@ -228,10 +253,13 @@ def _scale_rows(table: Table) -> np.ndarray:
     return subsample(np.flatnonzero(table.real & (table.part == Part.TRAIN)), SCALE_ROWS)
 
 
-def _pooled(table: Table, folds: Sequence[FoldPrediction], scale: Scale) -> tuple[np.ndarray, np.ndarray]:
+def _pooled(table: Table, folds: Sequence[FoldPrediction], scale: Scale | None) -> tuple[np.ndarray, np.ndarray]:
     """The positions of all held-back rows in the table, in order, and their outputs on one scale."""
     origin = np.concatenate([fold.origin for fold in folds])
     _, places, which = np.intersect1d(table.origin[table.real], origin, return_indices=True)
-    if table.target.kind == "interval":
-        return places, np.concatenate([fold.outputs for fold in folds])[which]
-    return places, np.concatenate([fold.scale.converted(fold.outputs, scale) for fold in folds])[which]
+    as_given = table.target.kind == "interval"
+    outputs = [
+        fold.outputs if as_given or not (fold.scale and scale) else fold.scale.converted(fold.outputs, scale)
+        for fold in folds
+    ]
+    return places, np.concatenate(outputs)[which]

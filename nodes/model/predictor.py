@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -24,8 +25,8 @@ class PointScale:
 class Predictor:
     """Its fields act in this order."""
 
-    members: "list[Predictor]" = field(default_factory=list)  # an ensemble's; see `member_column`
     recipe: list[Stage] = field(default_factory=list)  # prepares the columns
+    members: "list[Predictor]" = field(default_factory=list)  # an ensemble's or a blend's; see `member_column`
     design: list[Expression]  # one for each of the scorer's inputs
     scorer: Scorer  # gives one output, or one for each level of a multiclass target
     odds: bool = False  # the outputs are probabilities, and `log_odds` makes margins of them
@@ -36,6 +37,12 @@ class Predictor:
 
     def outputs(self, prepared: pd.DataFrame) -> np.ndarray:
         """The learner's outputs before calibration, for rows that have been through the recipe."""
+        if self.members:
+            return self.combined(member_frame([member.predict(prepared) for member in self.members]))
+        return self.combined(prepared)
+
+    def combined(self, prepared: pd.DataFrame) -> np.ndarray:
+        """The same, from the columns that the design reads."""
         outputs = np.empty((len(prepared), len(self.shift)))
         step = max(CELLS_AT_ONCE // max(len(self.design), 1), 20_000)
         for start in range(0, len(prepared), step):
@@ -49,17 +56,19 @@ class Predictor:
 
     def predict(self, raw: pd.DataFrame) -> np.ndarray:
         """Scores for rows as read."""
-        frame = member_frame([member.predict(raw) for member in self.members]) if self.members else raw
-        for stage in self.recipe:
-            frame = assign(frame, stage)
-        return self.scores(self.outputs(frame))
+        return self.scores(self.outputs(reduce(assign, self.recipe, raw)))
+
+    @property
+    def prepared_columns(self) -> set[str]:
+        """The columns that it reads once the recipe has run."""
+        if self.members:
+            return set().union(*(member.columns for member in self.members))
+        return set().union(*map(reads, self.design))
 
     @property
     def columns(self) -> set[str]:
         """The source columns that it reads."""
-        if self.members:
-            return set().union(*(member.columns for member in self.members))
-        return prune(self.recipe, set().union(*map(reads, self.design)))[1]
+        return prune(self.recipe, self.prepared_columns)[1]
 
     def walk(self) -> "Iterator[Predictor]":
         """Itself, and every member at any depth."""

@@ -1,8 +1,9 @@
 """What a learner is given and what it gives back."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -21,6 +22,8 @@ DRAWN_PER_EVENT = 6
 THIN = "On a large table with a rare class, learn from all of that and a weighted draw of the rest."
 SLACK = 0.2  # standard errors of the AUC
 
+Size: TypeAlias = Any  # what held-back rows choose, or None: rounds, passes or a penalty; for a blend, an array
+
 
 @dataclass(eq=False)
 class TrainingData:
@@ -29,9 +32,10 @@ class TrainingData:
     train: Table  # the rows to learn from, synthetic ones included
     weight: np.ndarray  # for each of them: copies, times weight (scaled to a mean of 1), times class weight
     held_back: Table | None  # real rows to stop or prune on
-    size: float | None  # in a final fit, which has no held-back rows: the mean of the sizes that the inner folds chose
+    size: Size  # in a final fit, which has no held-back rows: the mean of the sizes that the inner folds chose
     corrected: bool  # it is trained at other class shares than the real ones, and corrected afterwards
     context: Context
+    by_rank: bool = True  # see `ranked`
 
     @property
     def link(self) -> Link:
@@ -54,7 +58,7 @@ class TrainingData:
 
         That is so with and without a remedy. Otherwise a comparison of the two would measure the stopping rules.
         """
-        return self.link == "logistic"
+        return self.by_rank and self.link == "logistic"
 
     @cached_property
     def held_back_weight(self) -> np.ndarray:
@@ -104,7 +108,7 @@ class TrainingData:
         """How badly these margins fit the held-back rows."""
         assert self.held_back is not None
         scores = margins if self.ranked else inverse_link(margins.astype(float), self.link)
-        loss = model_loss(self.train.target, scores, self.held_back.y, self.held_back_weight)
+        loss = model_loss(self.train.target, scores, self.held_back.y, self.held_back_weight, self.ranked)
         return float(np.nan_to_num(loss))  # rows of one class have no AUC, and favour no model
 
 
@@ -116,6 +120,7 @@ class LearnerFit:
     scorer: Scorer
     odds: bool = False
     points: PointScale | None = None
-    size: float | None = None  # what the held-back rows chose: rounds, passes or a penalty
+    members: list[Predictor] = field(default_factory=list)
+    size: Size = None
     shrinkage: float = 1  # what its outputs must be multiplied by to be true of new rows, if it can tell by itself
     describe: Callable[[Predictor], None] = lambda predictor: None  # shows tables, given the calibrated predictor

@@ -10,7 +10,6 @@ import pandas as pd
 from nodes.table import Level, Role
 from nodes.values import Values, storage, values_of
 
-MOST_LEVELS = 1000
 FEW_LEVELS = 20
 NEARLY_ALL = 0.95
 
@@ -25,12 +24,17 @@ PLACES = (
     "area|region|zone|city|state|country|county|district|location|branch|store|shop|merchant|product|item|category|"
     "type|class|channel|source|status|dept|department|campaign|plan|model|지역|지점|상품|가맹점|업종|우편|부서"
 )
+# So is one of these, who each deal with many people.
+AGENTS = (
+    "agent|broker|dealer|seller|vendor|supplier|manager|mgr|officer|doctor|physician|provider|teacher|school|hospital|"
+    "employer|담당자|설계사|대리점|병원"
+)
 NUMBER = "id|no|nr|nbr|num|number|key|번호|아이디"
 OWNER_NAME = re.compile(rf"(^|.* )({OWNERS}) ?({NUMBER}|code|코드)( \d+)?|id ({OWNERS})")
 ID_NAME = re.compile(
     rf"(^|.* )(id|uuid|guid|({RECORDS}) ?({NUMBER}))( \d+)?|id .*|.*(번호|아이디)|unnamed \d+|column 1|index|level 0"
 )
-CODE_NAME = re.compile(rf"(^|.* )(({PLACES}) ?({NUMBER})|code|cd|zip|zipcode|postcode|postal)( ?\d+)?|.*코드")
+CODE_NAME = re.compile(rf"(^|.* )(({PLACES}|{AGENTS}) ?({NUMBER})|code|cd|zip|zipcode|postcode|postal)( ?\d+)?|.*코드")
 # "flight number" is a code and "child number" a count, so for these the values must say which.
 SERIAL_NAME = re.compile(r"(^|.* )(no|nr|nbr|num|number|key|code|row|obs|seq|seqn|rownames)|.*(순번|연번|코드)")
 NUMBER_OF = re.compile(r".* (no|nr|nbr|num|number)")
@@ -105,7 +109,7 @@ def _for_text(name: str, filled: pd.Categorical) -> RoleGuess:
     distinct, rows = len(filled.categories), len(filled)
     if guess := _by_name(name, distinct, rows):
         return guess
-    if distinct <= min(MOST_LEVELS, max(FEW_LEVELS, rows / 2)):
+    if distinct <= max(FEW_LEVELS, rows / 2):
         return RoleGuess()
     if np.mean([" " in level for level in filled.categories[:: 1 + distinct // 1000]]) > 0.5:
         return RoleGuess("rejected", "free text")

@@ -16,7 +16,7 @@ from nodes.expression import column
 from nodes.faults import Fault, find, listed
 from nodes.labels import meaning, tidy
 from nodes.read.cells import decoded, is_text
-from nodes.read.guessing import MOST_LEVELS, RoleGuess, guess_roles, level_of, named_as_code
+from nodes.read.guessing import RoleGuess, guess_roles, level_of, named_as_code
 from nodes.read.options import ReadOptions
 from nodes.read.parsing import Kind
 from nodes.read.reading import OpenInput, open_input
@@ -27,6 +27,7 @@ from nodes.table import Column, Duplicates, Level, Role, Table
 from nodes.target import with_target
 from nodes.values import Values, storage, values_of
 
+COMPARED_LEVELS = 1000  # of a category, for spellings of one another
 STRAY_CELLS = 5  # in a column with no name, this few are remarks beside the table
 ROLES: dict[str, Role] = {
     "target": "target",
@@ -259,7 +260,7 @@ def _respelt(values: Values) -> str:
     if storage(values) != "text":
         return ""
     first: dict[str, str] = {}
-    for level in values.categories[:MOST_LEVELS].tolist():
+    for level in values.categories[:COMPARED_LEVELS].tolist():
         if (other := first.setdefault(meaning(unicodedata.normalize("NFKC", level)), level)) != level:
             return f'"{other}" and "{level}"'
     return ""

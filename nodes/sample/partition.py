@@ -108,6 +108,13 @@ class Partition(Fixed):
         _check(table, [0, 1e-9, 0], pinned, "Use fewer `folds`.")
         return _settled(table, pinned, seed)
 
+    def every_row(self, table: Table, seed: int) -> Table:
+        """The partitioned table with its validation and test rows made training rows."""
+        table = table.replace(part=np.full(len(table), Part.TRAIN, np.int8))
+        if self.method == "time":
+            table = by_time.with_recent(table, table[table.find(str(self.column))])
+        return _settled(table, oversized(table), seed).replace(refit=True)
+
     def _with_sides(self, table: Table, by: str, context: Context) -> Table:
         """The table with the sides that a column gives. One that names them tells no records apart, and is no input."""
         if self.method == "column":

@@ -20,6 +20,7 @@ from nodes.table import Column, Part, Table, Target
 from nodes.values import Storage, Values, storage, values_of
 
 SAMPLE = 20_000  # rows behind the drift reference
+TREE_SCORES = 256
 FEW_LEVELS = 100  # text that was never an input has its levels kept only up to this many
 
 
@@ -78,7 +79,7 @@ def saved_models(candidates: Sequence[Candidate], table: Table) -> dict[str, Sav
             decision=candidate.fitted.decision,
             ids=[name for name in table.with_role("id") if name in stored],
             profiles={name: profiles[name] for name in stored if name in candidate.fitted.needs},
-            score_profiles=[drift.number_profile(x) for x in np.atleast_2d(_reference(candidate, scored).T)],
+            score_profiles=[drift.number_profile(x) for x in np.atleast_2d(_reference(candidate, scored, weight).T)],
             target_needs={name: stored[name] for name in stored if name in target_needs} | labels,
             target_recipe=target_recipe,
             reading=dict(table.reading),
@@ -87,9 +88,18 @@ def saved_models(candidates: Sequence[Candidate], table: Table) -> dict[str, Sav
     }
 
 
-def _reference(candidate: Candidate, rows: np.ndarray) -> np.ndarray:
+def _reference(candidate: Candidate, rows: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """These rows' scores; under cross-validation, from the folds that left them out."""
-    scores = candidate.fitted.scores[rows]
+    fitted = candidate.fitted
+    scores = fitted.scores[rows]
+    # With every row in training, held-back scores stand in, unless they are a tree's few, which differ in each fit.
+    if (
+        len(fitted.held_back)
+        and not fitted.partition.any()
+        and not candidate.folds
+        and len(np.unique(scores)) > TREE_SCORES
+    ):
+        return fitted.held_back_scores[_drawn(weight[fitted.held_back])]
     for fold in candidate.folds:
         left_out = fold.partition[rows] == Part.VALIDATION
         scores[left_out] = fold.scores[rows[left_out]]

@@ -14,7 +14,7 @@ import pandas as pd
 from nodes.expression import Expression, column, evaluate
 from nodes.faults import Fault
 from nodes.table import Table, Target
-from nodes.values import coded
+from nodes.values import Values, coded
 
 MOST_LEVELS = 64
 FEWEST_ROWS = 5
@@ -173,8 +173,9 @@ def unstandardised(features: list[Feature], weights: np.ndarray) -> tuple[np.nda
 def matrix(design: Sequence[Expression], frame: pd.DataFrame, dtype: type = np.float64) -> np.ndarray:
     """The design's values, rows by inputs, stored column by column."""
     x: np.ndarray = np.empty((len(frame), len(design)), dtype, order="F")
+    read: dict[str, Values] = {}
     for index, expression in enumerate(design):
-        if isinstance(values := evaluate(expression, frame), pd.Categorical):
+        if isinstance(values := evaluate(expression, frame, read), pd.Categorical):
             raise TypeError("a design's expression gives text")
         x[:, index] = values
     return x

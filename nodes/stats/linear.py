@@ -100,6 +100,7 @@ class Problem:
         free: np.ndarray | None = None,
         start: np.ndarray | None = None,
         lasso: np.ndarray | None = None,
+        tolerance: float = 0,
     ) -> Solution:
         """Minimise the loss plus each column's penalties, moving only the free columns; the others stay 0."""
         shape = self.y.shape[1], self.x.shape[1]
@@ -119,7 +120,7 @@ class Problem:
             total, step = loss + l2 @ beta**2 / 2 + l1 @ np.abs(beta), np.zeros_like(beta)
             slope, curve = (gradient + l2 * beta)[moving], (hessian + np.diag(l2))[np.ix_(moving, moving)]
             step[moving] = _lasso_step(curve, slope, beta[moving], l1[moving]) if l1.any() else -inverse(curve) @ slope
-            small = step[moving] @ curve @ step[moving] <= close * total + 1e-9
+            small = step[moving] @ curve @ step[moving] <= max(close, tolerance) * total + 1e-9
             return total, step, small, Solution(beta.reshape(shape), loss, gradient, hessian, step.reshape(shape))
 
         return minimise(propose, beta, close)[0]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -66,7 +66,12 @@ def grow_cart(x: np.ndarray, y: np.ndarray, weight: np.ndarray, **limits: int) -
     """A least-squares tree by scikit-learn, which takes several outputs at once. `value` is nodes by outputs."""
     from sklearn.tree import DecisionTreeRegressor
 
-    grown = DecisionTreeRegressor(random_state=0, **limits).fit(x, y, weight).tree_
+    return tree_nodes(DecisionTreeRegressor(random_state=0, **limits).fit(x, y, weight))
+
+
+def tree_nodes(regressor: Any) -> TreeNodes:
+    """The nodes of a tree that scikit-learn has grown. `value` is nodes by outputs."""
+    grown = regressor.tree_
     return TreeNodes(
         feature=np.maximum(grown.feature, -1),
         threshold=np.minimum(grown.threshold, 1e300),
@@ -144,15 +149,15 @@ def _by_masks(trees: Trees, x: np.ndarray, depths: list[np.ndarray], below: np.n
     lookups = []
     for index in np.unique(feature[feature >= 0]):
         nodes = np.flatnonzero(feature == index)
-        copy_hiding_inputs = ~(
+        remaining = ~(
             ((np.uint64(1) << below[trees.left[nodes]].astype(np.uint64)) - 1) << first[nodes].astype(np.uint64)
         ).astype(word)
         edges, passed = np.unique(trees.threshold[nodes], return_inverse=True)
         table = np.full((len(edges) + 2, len(roots)), np.iinfo(word).max, word)
-        np.bitwise_and.at(table, (passed + 1, owner[nodes]), copy_hiding_inputs)
+        np.bitwise_and.at(table, (passed + 1, owner[nodes]), remaining)
         np.bitwise_and.accumulate(table[:-1], out=table[:-1])
         gaps = ~trees.missing_left[nodes]
-        np.bitwise_and.at(table[-1], owner[nodes[gaps]], copy_hiding_inputs[gaps])
+        np.bitwise_and.at(table[-1], owner[nodes[gaps]], remaining[gaps])
         lookups.append((table, _places(edges, x[:, index])))
 
     sums, step = np.empty((len(x), outputs)), max(CELLS // len(roots), 1)

@@ -48,6 +48,11 @@ def outer_fold(node: Partition, context: Context, table: Table, repeat: int, num
     return node.fold(table, context.seed, repeat, number)
 
 
+def every_row(node: Partition, context: Context, table: Table) -> Table:
+    """A partitioned table whose rows all train."""
+    return node.every_row(table, context.seed)
+
+
 def inner_fold(node: Partition, context: Context, table: Table, number: int) -> Table:
     """A table with one of the partition's inner folds held back."""
     return hold_back(table, number)

@@ -9,6 +9,7 @@ from nodes.assess.assessment import Assessment
 from nodes.base import Node
 from nodes.context import ChartKind, Notice
 from nodes.model.fitted import Candidate
+from nodes.score.saved import SavedModel
 from nodes.table import Table
 
 
@@ -42,3 +43,4 @@ class RunOutput:
     candidates: list[Candidate]
     assessment: Assessment | None  # None for a flow with no model
     record: dict[str, Any]  # flow, seed, data (file to SHA-256), versions: what is needed to repeat the run
+    final: SavedModel | None = None  # under `refit`, the champion fitted again on every row

@@ -20,7 +20,7 @@ from pipelines.execution.executors import Executor, executor
 from pipelines.execution.output import RunOutput, StepOutput
 from pipelines.execution.scheduler import Progress, Scheduler
 from pipelines.execution.task import TaskResult, execute
-from pipelines.execution.task_graph import FITS, FoldLayout, TaskGraph
+from pipelines.execution.task_graph import EVERY_ROW, FITS, FoldLayout, TaskGraph
 from pipelines.flow.graph import FaultList
 from pipelines.flow.reader import read_flow
 from pipelines.flow.variants import shown
@@ -50,6 +50,7 @@ class Runner:
         self.model_names = model_names(plan.models)
         self.own: dict[Step, TaskResult] = {}  # from work that is done here, outside the schedule
         self.saved: dict[str, SavedModel] = {}
+        self.refits = bool(plan.comparison and plan.comparison.node.refit)
 
     def output(self, jobs: int | None = None, scheduler: str | None = None) -> RunOutput:
         """Read and partition, tune, fit, assess and score."""
@@ -58,7 +59,9 @@ class Runner:
         with executor(jobs) as here, executor(jobs, scheduler) as pool:
             self._settle_rows(here)
             fits = tasks.fits()
-            self.announce(f"{len(plan.models):,} model(s) from {fits:,} fit(s)")
+            self.announce(
+                f"{len(plan.models):,} model(s) from {fits:,} fit(s)" + (", and a refit" if self.refits else "")
+            )
             self._tune(pool)
             finals = {step: [tasks.fitted(step, outer) for outer in tasks.outer_folds(step)] for step in plan.models}
             reporting = {step: tasks.reporting(step) for step in plan.steps}
@@ -76,11 +79,14 @@ class Runner:
                 for step, (whole, *folds) in finals.items()
             ]
             table = _real_rows(results[shared[0]].value, candidates[0]) if candidates else None
-            assessment = None
+            assessment, final = None, None
             if plan.comparison and table is not None:
                 assessment = self._execute(actions.assess, plan.comparison, here, table, candidates)
                 self.saved = saved_models(candidates, table)
                 self._score(here, assessment.champion)
+                if self.refits:
+                    [champion] = (step for step in finals if self.model_names[step].name == assessment.champion)
+                    final, fits = self._refit(pool, champion), tasks.fits(champion)
 
         steps = [self._step_output(step, [results[task] for task in reporting[step]]) for step in plan.steps]
         record = {
@@ -90,7 +96,9 @@ class Runner:
             "versions": {"python": platform.python_version()} | versions(),
             "fits": {"planned": fits, "made": sum(task.action in FITS for task in self.scheduler.ran)},
         }
-        return RunOutput(plan.settings.name, plan.settings.language, steps, table, candidates, assessment, record)
+        return RunOutput(
+            plan.settings.name, plan.settings.language, steps, table, candidates, assessment, record, final
+        )
 
     def _settle_rows(self, here: Executor) -> None:
         """Read and partition on this machine, where the files are. How many fits are needed depends on the rows."""
@@ -99,6 +107,7 @@ class Runner:
         edge = {parent for step in self.plan.steps if step not in settled for parent in step.parents}
         splits = {step.partition: None for step in self.plan.steps if step.partition}
         views = [tasks.table(step, outer) for step in splits for outer in tasks.outer_folds(step)]
+        views += [tasks.table(step, EVERY_ROW) for step in splits if self.refits]
         keep = dict.fromkeys([*(tasks.table(step) for step in self.plan.steps if step in settled & edge), *views])
         self.scheduler.run(here, [tasks.table(step) for step in self.plan.steps if step in settled], keep)
         tasks.settle({task: FoldLayout.of(results[task].value) for task in views})
@@ -129,6 +138,13 @@ class Runner:
                 if chosen := ", ".join(f"{key}={value}" for key, value in rows[best].items()):
                     context.notice(f"Of {len(rows)} trials, held-back records chose {chosen}.")
                 self.own[step] = TaskResult(None, context.notices, context.tables, {}, {}, None, 0)
+
+    def _refit(self, pool: Executor, champion: Step) -> SavedModel:
+        """The champion's whole branch on every row. What its nodes find there is not reported."""
+        fitted, rows = self.tasks.fitted(champion, EVERY_ROW), self.tasks.table(champion.last_fixed, EVERY_ROW)
+        self.scheduler.run(pool, [fitted], [rows])
+        candidate = Candidate(**vars(self.model_names[champion]), fitted=self.scheduler.results[fitted].value)
+        return saved_models([candidate], _real_rows(self.scheduler.results[rows].value, candidate))[candidate.name]
 
     def _score(self, here: Executor, champion: str) -> None:
         for step in steps_of(Score, self.plan.steps):

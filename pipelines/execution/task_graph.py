@@ -5,8 +5,8 @@ A branch is run for each outer fold (cross-validation) and each inner fold (held
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from itertools import product
-from typing import Any, Concatenate, Self
+from itertools import chain, product
+from typing import Any, Concatenate, Final, Literal, Self
 
 import pandas as pd
 
@@ -25,7 +25,8 @@ from pipelines.planning.plan import MOST_FITS, Plan, too_many_fits
 from pipelines.planning.steps import Kind, Step, options_of, steps_of
 from pipelines.planning.trials import Trial, trials
 
-OuterFold = tuple[int, int] | None  # repeat and fold; None for the fit on all training rows
+EVERY_ROW: Final = "every row"  # the champion's second fit, in which validation and test rows train too
+OuterFold = tuple[int, int] | Literal["every row"] | None  # repeat and fold; None for the fit on all training rows
 FITS = (actions.fit_model, actions.predict_fold)
 
 
@@ -81,6 +82,8 @@ class TaskGraph:
         if step.partition and inner is not None and not _reads_target(step):
             return self._task(actions.inner_fold, step.partition, self.table(step, outer), inner)
         if outer and (partition := step.of(Partition)):
+            if outer == EVERY_ROW:
+                return self._task(actions.every_row, partition, self.table(step))
             return self._task(actions.outer_fold, partition, self.table(step), *outer)
         tables = [self.table(parent, outer, inner) for parent in step.parents]
         if fixed := step.of(Fixed):
@@ -102,7 +105,7 @@ class TaskGraph:
 
     def _model(self, drawn: Step[Model], outer: OuterFold) -> Task:
         tried = self._trials[drawn]
-        step = tried[self.winners.get((drawn, outer), 0)].step if tried else drawn
+        step = tried[self.winners.get((drawn, None if outer == EVERY_ROW else outer), 0)].step if tried else drawn
         layout, parent = self._layout(step, outer), step.parents[0]
         sampled = any(not each.node.passes_through for each in step.on_branch(Sampling))
         corrected = step.node.needs_correction(sampled or layout.resampled, layout.target)
@@ -151,12 +154,12 @@ class TaskGraph:
             task = task.needs[0]
         return [task.needs[0], task] if task.action is actions.apply else [task]
 
-    def fits(self) -> int:
-        """How many times a learner will be fitted. Counting stops, with a Fault, at the limit."""
+    def fits(self, refitted: Step | None = None) -> int:
+        """How many times a learner will be fitted, before a refit or with it. At the limit it stops with a Fault."""
         todo = [task for tried in self.tuning_trials().values() for _, task in tried]
         finals = (self.fitted(step, outer) for step in self.plan.models for outer in self.outer_folds(step))
         seen, count = set[Task](), 0
-        for final in finals:
+        for final in chain(finals, [self.fitted(refitted, EVERY_ROW)] if refitted else []):
             todo.append(final)
             while todo:
                 if (task := todo.pop()) not in seen:

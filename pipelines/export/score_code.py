@@ -157,10 +157,11 @@ def exportable(scorer: Scorer) -> None:
 
 def _predict(program: Program, predictor: Predictor, raw: Scope) -> tuple[list[Term], list[Term]]:
     """A predictor's scores and margins."""
-    members = [_predict(program, member, raw)[0] for member in predictor.members]
-    scope = {member_column(m, k): score for m, each in enumerate(members) for k, score in enumerate(each)} or dict(raw)
+    scope = dict(raw)
     for stage in predictor.recipe:
         scope |= {name: program.name(_term(program, expression, scope)) for name, expression in stage.items()}
+    members = [_predict(program, member, scope)[0] for member in predictor.members]
+    scope |= {member_column(m, k): score for m, each in enumerate(members) for k, score in enumerate(each)}
     design = [_term(program, expression, scope) for expression in predictor.design]
     if isinstance(predictor.scorer, Trees):
         outputs = tree_sums(predictor.scorer, list(map(program.name, design)))

@@ -22,7 +22,7 @@ from nodes.stats.patterns import first_of, patterns
 from nodes.table import Table
 from pipelines.flow.variants import given, validated
 
-FEW = 100  # with fewer rows than this in a class, or ten times this in all, one split is too noisy to compare on
+FEWEST_FOR_CUTOFF, SOME_EVENTS, MANY_EVENTS = 20, 100, 1000
 RARE = 4  # the imbalance ratio from which remedies are worth a trial
 WIDTH = 110
 
@@ -92,11 +92,25 @@ def _read(options: dict[str, Any]) -> tuple[Table, Context, list[str]]:
 
 
 def _split(table: Table) -> tuple[dict[str, Any], str]:
-    fewest = np.bincount(table.y).min() if table.target.kind == "binary" else len(table)
-    if fewest < FEW or len(table) < 10 * FEW:
-        folds = int(np.clip(fewest // 2, 2, 5))
-        return {"folds": folds}, "The table is small, so models are compared by cross-validation."
-    return {"train": 0.6, "validation": 0.2, "test": 0.2}, "Validation rows pick the champion, and test rows check it."
+    """Folds, unless one split has rows enough to tell the models apart. Test rows, if some can be spared."""
+    events = _events(table)
+    if events >= MANY_EVENTS:
+        return {
+            "train": 0.6,
+            "validation": 0.2,
+            "test": 0.2,
+        }, "Validation rows pick the champion, and test rows check it."
+    if events >= SOME_EVENTS:
+        return {"folds": 3, "test": 0.2}, "Cross-validation picks the champion, and test rows check it."
+    about = "The table is too small to spare test rows. Cross-validation picks the champion, whose figures flatter it."
+    return {"folds": int(np.clip(events // 2, 2, 5))}, about
+
+
+def _events(table: Table) -> int:
+    """The rows that the figures' precision goes by: for a binary target those of the rarer class."""
+    if table.target.kind == "binary":
+        return int(np.bincount(table.y).min())
+    return len(table) // 5 if table.target.kind == "interval" else len(table) // len(table.target.levels)
 
 
 def _try(partition: Partition, table: Table, context: Context) -> None:
@@ -107,16 +121,38 @@ def _try(partition: Partition, table: Table, context: Context) -> None:
 
 def _modelling(table: Table) -> list[tuple[str, str, dict[str, Any]]]:
     """Each further node's name, comment and options."""
-    nodes: list[tuple[str, str, dict[str, Any]]] = [("look", "", {"type": "explore"})]
+    nodes: list[tuple[str, str, dict[str, Any]]] = [
+        ("look", "", {"type": "explore"}),
+        (
+            "auto",
+            "A blend, which needs no preparation. `effort: thorough` tries harder.",
+            {"type": "model", "method": "auto"},
+        ),
+    ]
     if table.frame[table.inputs].isna().any(axis=None):
-        nodes.append(("impute", "Fill the gaps, and flag where they were.", {"type": "impute"}))
+        nodes.append(("impute", "For the plain models: fill the gaps, and flag where they were.", {"type": "impute"}))
     if table.intervals:
-        nodes.append(("normalize", "Tame skewed inputs.", {"type": "transform", "method": "max_normal"}))
-    if table.target.kind == "binary" and (share := table.y.mean()) <= 1 / (1 + RARE):
+        nodes.append(
+            ("normalize", "For the plain models: tame skewed inputs.", {"type": "transform", "method": "max_normal"})
+        )
+    binary = table.target.kind == "binary"
+    if binary and (share := table.y.mean()) <= 1 / (1 + RARE):
         about = f"{share:.1%} of the rows are events. Compare leaving them so with copying them; smote is a third way."
         nodes.append(("balance", about, {"type": "oversample", "vary": {"method": ["none", "random"]}}))
-    learners = {"type": "model", "vary": {"method": ["regression", "tree", "boosting"]}}
-    return [*nodes, ("learner", "Others are neural and forest.", learners), ("compare", "", {"type": "assess"})]
+    learners = {"type": "model", "vary": {"method": ["regression", "tree"]}}
+    nodes.append(("learner", "Models that can be read. Others are scorecard, boosting, neural and forest.", learners))
+    if binary:
+        about = "Flag the rows that give the best F1. If you know what errors cost, state `costs` instead."
+        cutoff = "f1" if _events(table) >= FEWEST_FOR_CUTOFF else "prior"
+        nodes.append(
+            (
+                "decide",
+                about if cutoff == "f1" else "Flag the rows above the event rate.",
+                {"type": "decision", "cutoff": cutoff},
+            )
+        )
+    about = "Pick the champion, and fit it again on every row. The model to use is then final.mflow."
+    return [*nodes, ("compare", about, {"type": "assess", "refit": True})]
 
 
 def _path(data: Path, folder: Path) -> str:

@@ -49,9 +49,49 @@ def choice(leaderboard: Leaderboard, folds: int, words: Translator) -> str:
     return words("The only model, assessed on {rows:,} validation rows that it never saw.", **facts)
 
 
+def headline(leaderboard: Leaderboard, words: Translator) -> str:
+    """The champion's figure that new records can be expected to give, or a warning that there is none."""
+    row, select = leaderboard.champion.metrics[leaderboard.headline_side], leaderboard.select
+    if is_absent(row[select]):
+        return words(
+            "It has no {metric} on the {partition} rows.",
+            metric=words.term(select),
+            partition=words.term(leaderboard.headline_side),
+        )
+    figure = number(row[select])
+    if not is_absent(low := row[f"{select}_low"]):
+        figure = words(
+            "{figure} (95% interval {low} to {high})",
+            figure=figure,
+            low=number(low),
+            high=number(row[f"{select}_high"]),
+        )
+    facts = {"metric": words.term(select), "figure": figure, "rows": int(row["rows"])}
+    if leaderboard.headline_side == "test":
+        return words("On {rows:,} test rows, which played no part in the choice, its {metric} is {figure}.", **facts)
+    if leaderboard.headline_side == "train":
+        return words("Its {metric} on its own training rows is {figure}, which is optimistic.", **facts)
+    if len(leaderboard.models) == 1:
+        return words("Its validation {metric} is {figure}.", **facts)
+    return words(
+        "Its validation {metric} is {figure}. That is optimistic, since the same rows chose it: "
+        "give the partition a test share for a fair figure.",
+        **facts,
+    )
+
+
+def model_to_use(output: RunOutput, words: Translator) -> str:
+    """Which saved file to score with."""
+    if output.final:
+        return words(
+            "Score with final.mflow: the champion, fitted again on every row. The figures are champion.mflow's."
+        )
+    return words("Score with champion.mflow.")
+
+
 def meaning(leaderboard: Leaderboard, words: Translator) -> str:
     """What the champion's figures come to in practice."""
-    row = leaderboard.champion.metrics[leaderboard.side]
+    row = leaderboard.champion.metrics[leaderboard.headline_side]
     if leaderboard.target.kind == "interval":
         return words("Its predictions are off by {error} on average.", error=number(row["mae"]))
     if leaderboard.target.kind == "multiclass":

@@ -83,7 +83,9 @@ class ReportData:
         if leaderboard:
             yield words("Champion"), leaderboard.champion.name
             yield words("Champion"), answer.choice(leaderboard, self.leaks.folds if self.leaks else 0, words)
+            yield words("Champion"), answer.headline(leaderboard, words)
             yield words("Champion"), answer.meaning(leaderboard, words)
+            yield words("Champion"), answer.model_to_use(self.output, words)
             yield from ((words("tie"), model.name) for model in leaderboard.ties)
             if leaderboard.target.kind != "interval":
                 yield from ((words("Did sampling help?"), text) for text in answer.sampling(leaderboard, words))

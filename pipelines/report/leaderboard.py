@@ -45,6 +45,8 @@ class Leaderboard:
             metrics.setdefault(row["model"], {})[row["partition"]] = row
         self.partitions = [side for side in PARTITIONS if side in metrics[assessment.champion]]
         self.side = "validation" if "validation" in self.partitions else self.partitions[0]
+        # The best of several validation figures is partly luck, which test rows do not share.
+        self.headline_side = "test" if "test" in self.partitions else self.side
 
         def rank(name: str) -> tuple[bool, float]:
             value = metrics[name][self.side][self.select] * (1 if self.is_loss(self.select) else -1)

@@ -29,6 +29,11 @@ class Results:
         return self.record["champion"]
 
     @property
+    def model_to_use(self) -> Path | None:
+        """The file to score with: final.mflow under `refit`, and otherwise champion.mflow."""
+        return self.folder / self.record["model_to_use"] if self.champion else None
+
+    @property
     def notices(self) -> list[str]:
         """Every notice, once."""
         return list(dict.fromkeys(notice["text"] for notice in self.record["notices"]))

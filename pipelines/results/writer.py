@@ -18,12 +18,15 @@ from nodes.stats.metrics import METRICS
 from nodes.table import PARTITIONS, Table
 from pipelines.execution.output import RunOutput
 from pipelines.report import write_report
+from pipelines.report.answer import headline
+from pipelines.report.leaderboard import Leaderboard
 from pipelines.report.verdicts import sentence
 from pipelines.report.words import Translator
 from pipelines.scoring.archive import save_model
 from pipelines.table_files import write_table
 
 OWN = ("comparison.csv", "verdicts.csv", "counts.csv", "predictions.parquet")
+CHAMPION, FINAL = "champion.mflow", "final.mflow"
 LONGEST_NAME = 100  # Windows allows a path 260 characters
 
 
@@ -38,6 +41,8 @@ def write_results(output: RunOutput, saved: Mapping[str, SavedModel], folder: Pa
     return output.record | {
         "champion": assessment and assessment.champion,
         "select": assessment and assessment.select,
+        "headline": assessment and _headline(assessment, output.candidates[0]),
+        "model_to_use": assessment and (FINAL if output.final else CHAMPION),
         "ranking": _ranking(assessment) if assessment else [],
         "models": data.result(),
         "findings": _sentences(assessment) if assessment else [],
@@ -49,6 +54,10 @@ def write_results(output: RunOutput, saved: Mapping[str, SavedModel], folder: Pa
         "steps": [{"name": step.name, "type": step.type, "seconds": round(step.seconds, 4)} for step in output.steps],
         "seconds": {"report": round(seconds, 4)},
     }
+
+
+def _headline(assessment: Assessment, candidate: Candidate) -> str:
+    return headline(Leaderboard(assessment, candidate.fitted.target), Translator("en"))
 
 
 def _ranking(assessment: Assessment) -> list[str]:
@@ -76,7 +85,9 @@ def _write_data(output: RunOutput, saved: Mapping[str, SavedModel], folder: Path
     files = {name: f"models/{_file_name(f'{name}.mflow', taken)}" for name in saved}
     for name, model in saved.items():
         save_model(model, folder / files[name])
-    (folder / "champion.mflow").write_bytes((folder / files[output.assessment.champion]).read_bytes())
+    (folder / CHAMPION).write_bytes((folder / files[output.assessment.champion]).read_bytes())
+    if output.final:
+        save_model(output.final, folder / FINAL)
     return files
 
 

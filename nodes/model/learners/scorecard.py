@@ -15,7 +15,7 @@ from nodes.model.learners.regression import Regression
 from nodes.model.predictor import PointScale, Predictor
 from nodes.model.scorers import Layers
 from nodes.model.training import LearnerFit, TrainingData
-from nodes.stats.binning import Binner, Binning, described
+from nodes.stats.binning import MOST_LEVELS, Binner, Binning, described
 from nodes.stats.design import Feature
 from nodes.table import Table
 from nodes.values import storage
@@ -28,6 +28,7 @@ class Scorecard(Regression):
     """A logistic regression on weights of evidence, shown as points for each bin that add up to a score."""
 
     target_kinds = ("binary",)
+    most_levels = MOST_LEVELS  # it groups that many by itself, and its card then names them
     overfits = True  # its bins are learned from the target
 
     points: float = option(200, "The score at the stated odds.")
