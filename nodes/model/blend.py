@@ -9,8 +9,8 @@ from nodes.model.calibration import calibrate
 from nodes.model.scorers import Layers
 from nodes.model.training import TrainingData
 
-STEPS = 10  # so that in each fold a weight is a number of tenths
-LEAST_WEIGHT = 0.09
+STEPS = 20
+LEAST_WEIGHT = 0.06
 
 
 class Blend:

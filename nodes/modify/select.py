@@ -12,6 +12,7 @@ from nodes.context import Context
 from nodes.faults import Fault, listed
 from nodes.stats.binning import Binner, need_binary
 from nodes.stats.design import linear_features, matrix, ranked_features, target_matrix
+from nodes.stats.encoding import with_codes_as_numbers
 from nodes.stats.moments import covariance
 from nodes.table import Table
 
@@ -54,7 +55,7 @@ class Select(Learning):
         forced = train.find_inputs(self.keep, "keep")
         if not train.inputs:
             raise Fault("there is no input to choose from. Reject fewer columns above this node.")
-        metrics = self._ranked(train, forced, context)
+        metrics = self._ranked(with_codes_as_numbers(train, context.seed), forced, context)
         chosen = [name for name in metrics.index[metrics.kept] if name not in forced][: self.most] + forced
         if not chosen:
             chosen = [metrics.index[0]]

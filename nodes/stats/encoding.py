@@ -110,6 +110,16 @@ def encode(
     )
 
 
+def with_codes_as_numbers(train: Table, seed: int) -> Table:
+    """For judging inputs: each long list of codes is its own cross-fitted evidence, under its own name."""
+    if not (names := many_levelled(train)):
+        return train
+    rows = _Rows(train, seed)
+    strongest = {name: max((own for _, _, own in _Code.of(rows, name).evidence()), key=np.var) for name in names}
+    columns = {name: replace(train.columns[name], level="interval") for name in names}
+    return train.replace(frame=train.frame.assign(**strongest), columns={**train.columns, **columns})
+
+
 class _Rows:
     """The training rows' folds, weights and departures from the mean outcome."""
 
@@ -129,7 +139,7 @@ class _Rows:
         return np.log1p(departures / mean) - np.log1p(-departures / (1 - mean))
 
 
-Column = tuple[str, Expression, np.ndarray]  # its name, its expression, and the training rows' own values
+_Column = tuple[str, Expression, np.ndarray]  # its name, its expression, and the training rows' own values
 
 
 class _Code:
@@ -184,7 +194,7 @@ class _Code:
         clear = terms.sum() > EVIDENCE * math.sqrt(2 * terms @ terms)
         return float(SMOOTHINGS[best]), max(float(gains[best]), 0) / self.rows.squares if clear else 0.0
 
-    def evidence(self) -> Iterator[Column]:
+    def evidence(self) -> Iterator[_Column]:
         """A column for each output. For a code that is noise it is 0, as it is for an unseen level."""
         target = self.rows.train.target
         for output, level in enumerate(target.levels if target.kind == "multiclass" else [None]):
@@ -196,12 +206,12 @@ class _Code:
             own = self.rows.on_link(self.other_sums[output] / (self.other_weight + self.smoothing), output)
             yield self._column(name, every, own)
 
-    def count(self) -> Column:
+    def count(self) -> _Column:
         """The log of one more than the level's rows."""
         own = np.log1p(self.other_weight * FOLDS / (FOLDS - 1))
         return self._column(f"N_{self.name}", np.log1p(self.weight), own)
 
-    def _column(self, name: str, by_level: np.ndarray, by_cell: np.ndarray) -> Column:
+    def _column(self, name: str, by_level: np.ndarray, by_cell: np.ndarray) -> _Column:
         """Values are rounded to a hundredth or so of their spread, so that score code can list many levels as one."""
         digits = 1 - math.floor(math.log10(by_cell.std() or 1))
         by_level = by_level.round(digits) + 0.0

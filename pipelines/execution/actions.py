@@ -17,7 +17,7 @@ from nodes.sample.held_back import hold_back
 from nodes.sample.partition import Partition
 from nodes.score.saved import SavedModel
 from nodes.score.score import Score
-from nodes.table import Table
+from nodes.table import Part, Table
 from nodes.values import values_of
 
 SPOT_CHECK = 1000  # rows
@@ -95,7 +95,8 @@ def score(node: Score, context: Context, model: SavedModel) -> None:
 
 def check_recipe(node: Node, context: Context, table: Table) -> Table:
     """Check that a user's own node left a recipe that gives its columns, as a saved model needs."""
-    some = table.take(np.flatnonzero(table.real)[:SPOT_CHECK])
+    by_recipe = (table.part != Part.TRAIN) | (not table.cross_fitted)
+    some = table.take(np.flatnonzero(table.real & by_recipe)[:SPOT_CHECK])
     frame = some.raw.iloc[some.origin]
     for stage in table.recipe:
         frame = assign(frame, stage)

@@ -22,7 +22,7 @@ from nodes.stats.patterns import first_of, patterns
 from nodes.table import Table
 from pipelines.flow.variants import given, validated
 
-FEWEST_FOR_CUTOFF, SOME_EVENTS, MANY_EVENTS = 20, 100, 1000
+FEWEST_FOR_CUTOFF, FEWEST_FOR_TEST, FEW_EVENTS, MANY_EVENTS = 20, 100, 300, 1000
 RARE = 4  # the imbalance ratio from which remedies are worth a trial
 WIDTH = 110
 
@@ -100,8 +100,11 @@ def _split(table: Table) -> tuple[dict[str, Any], str]:
             "validation": 0.2,
             "test": 0.2,
         }, "Validation rows pick the champion, and test rows check it."
-    if events >= SOME_EVENTS:
-        return {"folds": 3, "test": 0.2}, "Cross-validation picks the champion, and test rows check it."
+    if events >= FEWEST_FOR_TEST:
+        return {
+            "folds": 5 if events < FEW_EVENTS else 3,
+            "test": 0.2,
+        }, "Cross-validation picks the champion, and test rows check it."
     about = "The table is too small to spare test rows. Cross-validation picks the champion, whose figures flatter it."
     return {"folds": int(np.clip(events // 2, 2, 5))}, about
 

@@ -101,4 +101,5 @@ def test_what_it_does_to_columns_survives_as_plain_data(case, table):
     frame = table.raw.iloc[after.origin].drop(columns="bad").reset_index(drop=True)
     for stage in json.loads(json.dumps(after.recipe, allow_nan=False)):
         frame = assign(frame, stage)
-    pd.testing.assert_frame_equal(frame[after.inputs], after.frame[after.inputs], check_categorical=False)
+    rows = (after.part != Part.TRAIN) | (not after.cross_fitted)
+    pd.testing.assert_frame_equal(frame[after.inputs][rows], after.frame[after.inputs][rows], check_categorical=False)

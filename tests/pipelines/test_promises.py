@@ -90,6 +90,7 @@ def test_tuning_stacking_selection_and_cutoffs_learn_from_training_rows_alone():
     assert_training_unmoved(
         sided(loans(500)),
         fill=entry("impute", "tree"),
+        codes=entry("encode"),
         groups=entry("bin", output="woe"),
         balance=entry("oversample", "smote"),
         split=BY_COLUMN,

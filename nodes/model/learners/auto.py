@@ -9,8 +9,9 @@ import numpy as np
 from nodes.base import option
 from nodes.expression import column
 from nodes.model.blend import Blend
+from nodes.model.learners.neural import Neural
+from nodes.model.members import SMALL, Boosted, ExtraTrees, Member, Plain, SharedRows, Splines
 from nodes.model.model import Model
-from nodes.model.portfolio import PORTFOLIOS, Member, SharedRows
 from nodes.model.predictor import Predictor, member_column
 from nodes.model.training import THIN, LearnerFit, TrainingData
 from nodes.stats.encoding import EVERY_PAIR, Encoding, discrete, encode
@@ -18,6 +19,24 @@ from nodes.stats.trees import Trees
 from nodes.table import Table
 
 QUICK_PAIRS = 4
+RANDOM_CUTS = {"extra_trees": True}
+BAGGED = {"bagging_fraction": 0.7, "bagging_freq": 1}
+# The first two of each stand in where no rows can be held back.
+PORTFOLIOS: dict[str, dict[str, Member]] = {
+    "quick": {"boosting": Boosted(31, 0.15, 0.6), "splines": Splines()},
+    "normal": {"boosting": Boosted(31, 0.08, 0.6), "splines": Splines(), "extra trees": ExtraTrees(100, SMALL)},
+    "thorough": {
+        "boosting": Boosted(31, 0.03, 0.6),
+        "splines": Splines(),
+        "shallow boosting": Boosted(5, 0.06, 0.4, events_of_ridge=5),
+        "bagged boosting": Boosted(12, 0.04, 0.3, events_of_ridge=10, more=BAGGED),
+        "deep boosting": Boosted(100, 0.03, 0.3, leaf_size=5, more=BAGGED),
+        "randomised boosting": Boosted(31, 0.05, 0.8, leaf_size=3, more=RANDOM_CUTS),
+        "deep randomised boosting": Boosted(100, 0.04, 0.6, leaf_size=2, events_of_ridge=1, more=RANDOM_CUTS),
+        "extra trees": ExtraTrees(200, 2 * SMALL),
+        "network": Plain(Neural(method="neural", hidden=64, thin=False)),
+    },
+}
 
 
 class Auto(Model):
@@ -29,7 +48,7 @@ class Auto(Model):
     overfits = True
     fits_share_scale = True
 
-    effort: Literal["quick", "normal", "thorough"] = option("normal", "Whether 2, 3 or 8 members are tried.")
+    effort: Literal["quick", "normal", "thorough"] = option("normal", "Whether 2, 3 or 9 members are tried.")
     thin: bool = option(True, THIN)
 
     @property
@@ -76,4 +95,4 @@ def _worth_trying(members: Sequence[Member], rows: SharedRows) -> list[bool]:
 
 def _described(name: str, weight: float, member: Predictor) -> dict[str, object]:
     trees = len(member.scorer.roots) if isinstance(member.scorer, Trees) else np.nan
-    return {"member": name, "weight": weight, "trees": trees}
+    return {"member": name, "share_of_blend": weight, "trees": trees}

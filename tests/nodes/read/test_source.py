@@ -85,14 +85,16 @@ def test_ids_constants_and_free_text_are_kept_out_with_the_reason(source):
         ticket=[f"T{number:x}" for number in rng.permutation(rows)],
         custID=rng.integers(0, 2000, rows),
         note=[f"called on day {day}" for day in rng.integers(0, 10**6, rows)],
-        street=[f"s{number}" for number in rng.integers(0, 1500, rows)],
+        street=[f"s{number}" for number in rng.integers(0, 2200, rows)],
+        merchant=[f"shop {number}" for number in rng.integers(0, 1200, rows)],
+        broker_id=rng.integers(1, 700, rows),
         country="KR",
         unused=None,
         income=rng.integers(0, 10**5, rows),
         paid=rng.integers(0, 900, rows),
     )
     table, said = source(frame)
-    assert table.inputs == ["ratio", "amount", "lines", "owner", "job", "income", "paid"]
+    assert table.inputs == ["ratio", "amount", "lines", "owner", "job", "merchant", "broker_id", "income", "paid"]
     assert table.inputs == [name for name, column in table.columns.items() if column.compared]
     assert table.with_role("id") == ["serial", "ticket", "custID"]
     for reason in ["serial (row numbers)", "note (free text)", "street (1,", "country (constant)", "unused (empty)"]:

@@ -40,7 +40,7 @@ def test_korean_names_and_awkward_text_survive_to_the_results(tmp_path):
     nodes = yaml.safe_load(flow.read_text(encoding="utf-8"))["nodes"]
     assert (nodes["data"]["path"], nodes["data"]["id"]) == ("../자료 1/대출.csv", ["고객번호"])
     results = run(flow, tmp_path / "결과")
-    assert results.comparison["model"].nunique() == 6
+    assert results.comparison["model"].nunique() == 5
     counts = (results.folder / "counts.csv").read_bytes()
     assert counts.startswith(b"\xef\xbb\xbf") and '"\'=불량"' in counts.decode()
 

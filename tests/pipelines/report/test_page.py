@@ -51,7 +51,7 @@ def shows(page, name):
 
 def test_figures_equal_the_csv_in_each_partition(opened, priced):
     page, metrics = opened(priced), comparison(priced)
-    champion = metrics.loc["validation"].query("champion").iloc[0]
+    champion = metrics.loc["test"].query("champion").iloc[0]
     assert champion.name in page.inner_text(".champion")
     for tile in page.locator("[data-figure]").all():
         assert float(tile.inner_text()) == pytest.approx(champion[tile.get_attribute("data-figure")], abs=5.1e-4)

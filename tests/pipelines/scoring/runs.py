@@ -105,7 +105,7 @@ def multiclass_nodes():
     profit = {"keep": {"a": 3, "b": 0, "다": -4}, "drop": {"a": 0, "b": 0.5, "다": 0}}
     return {
         "balance": {"type": "oversample", "method": "random"},
-        **models(["regression", "tree", "neural", "boosting", "forest", *UNEXPORTABLE], "balance"),
+        **models(["regression", "tree", "neural", "boosting", "auto", "forest", *UNEXPORTABLE], "balance"),
         **ensembles(["average", "vote", "stack"], ["regression", "boosting"]),
         "plain": {"type": "model", "from": "split"},
         "profit": {"type": "decision", "from": "plain", "profit": profit},
@@ -114,7 +114,7 @@ def multiclass_nodes():
 
 def interval_nodes():
     return {
-        **models(["regression", "tree", "neural", "boosting", "forest", "svm", "knn"], "split"),
+        **models(["regression", "tree", "neural", "boosting", "auto", "forest", "svm", "knn"], "split"),
         **ensembles(["average", "stack"], ["regression", "boosting"]),
     }
 

@@ -30,7 +30,7 @@ def random_frame(seed, rows=240):
             "branch": rng.choice(["01", "02", "10", "007"], rows),
             "diag": rng.choice(["428", "250.83", "V57", "038.9", "E885"], rows),
             "job": rng.choice(["사무직", " Sales ", "Self\t", "None"], rows),
-            "age": [f"{years}세" for years in rng.integers(20, 70, rows)],
+            "age": [f"{years}세" for years in rng.integers(20, 50, rows)],
             "seen": (pd.Timestamp("2024-01-01", tz="UTC") + minutes).tz_convert(ZONES[seed % len(ZONES)]).as_unit("us"),
         }
     )

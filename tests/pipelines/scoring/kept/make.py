@@ -15,7 +15,7 @@ import pandas as pd
 
 from pipelines import load_model
 from pipelines.scoring.archive import FORMAT
-from tests.pipelines.scoring.runs import PROFIT, TARGET, Made, awkward, ensembles, models, strange
+from tests.pipelines.scoring.runs import JOB, PROFIT, TARGET, Made, awkward, ensembles, models, strange
 
 BINARY = {
     "made": {"type": "formula", "columns": {"per_line": 'ratio / "select"'}},
@@ -23,11 +23,15 @@ BINARY = {
     "normal": {"type": "transform", "method": "max_normal"},
     "balance": {"type": "oversample", "method": "random"},
     **models(["regression", "tree", "neural", "boosting", "xgboost", "forest", "scorecard"], "balance"),
+    "codes": {"type": "encode", "from": "split", "columns": [JOB], "counts": True},
+    "auto": {"type": "model", "method": "auto", "effort": "quick"},
     **ensembles(["stack"], ["regression", "tree"]),
     "bins": {"type": "bin", "from": "split"},
     "decided": {"type": "model"},
     "profit": {"type": "decision", "from": "decided", "profit": PROFIT},
     **models(["svm", "knn"], "split"),
+    "plain": {"type": "model", "from": "split"},
+    "later": {"type": "decision", "from": "plain", "costs": {"false_negative": "loss", "false_positive": 5}},
 }
 RUNS = {
     TARGET: BINARY,

@@ -11,6 +11,7 @@ import numpy as np
 from nodes.expression import clip
 from nodes.model.boosted import BinnedRows, boosting_settings
 from nodes.model.lightgbm_trees import WIDE, lightgbm_settings, tree_inputs
+from nodes.model.model import Model
 from nodes.model.scorers import Layers
 from nodes.model.training import LearnerFit, TrainingData
 from nodes.stats.design import Feature, linear_features, matrix, standardised, unstandardised
@@ -92,6 +93,21 @@ class Boosted:
             **{draw: self.share_of_inputs} | self.more,
         )
         return rows.binned.boosted(data, params)
+
+
+@dataclass(frozen=True)
+class Plain:
+    """A learner as its own `method` fits it."""
+
+    model: Model
+
+    def suits(self, rows: SharedRows) -> bool:
+        """Always."""
+        return True
+
+    def fit(self, data: TrainingData, rows: SharedRows) -> LearnerFit:
+        """Its own fit."""
+        return self.model.fit(data)
 
 
 @dataclass(frozen=True)
@@ -183,22 +199,3 @@ class ExtraTrees:
                 values = grown.value if identity else (1 - PULL) * grown.value + PULL * data.mean
                 trees += [replace(grown, value=value) for value in values.T]
         return LearnerFit(design, Trees.of(trees, len(data.mean), 1 / count), odds=not identity, size=0.0)
-
-
-RANDOM_CUTS = {"extra_trees": True}
-BAGGED = {"bagging_fraction": 0.7, "bagging_freq": 1}
-# The first two of each stand in where no rows can be held back.
-PORTFOLIOS: dict[str, dict[str, Member]] = {
-    "quick": {"boosting": Boosted(31, 0.15, 0.6), "splines": Splines()},
-    "normal": {"boosting": Boosted(31, 0.08, 0.6), "splines": Splines(), "extra trees": ExtraTrees(100, SMALL)},
-    "thorough": {
-        "boosting": Boosted(31, 0.03, 0.6),
-        "splines": Splines(),
-        "shallow boosting": Boosted(5, 0.06, 0.4, events_of_ridge=5),
-        "bagged boosting": Boosted(12, 0.04, 0.3, events_of_ridge=10, more=BAGGED),
-        "deep boosting": Boosted(100, 0.03, 0.3, leaf_size=5, more=BAGGED),
-        "randomised boosting": Boosted(31, 0.05, 0.8, leaf_size=3, more=RANDOM_CUTS),
-        "deep randomised boosting": Boosted(100, 0.04, 0.6, leaf_size=2, events_of_ridge=1, more=RANDOM_CUTS),
-        "extra trees": ExtraTrees(300, 5 * SMALL),
-    },
-}
