@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from nodes.stats.trees import Trees, tree_nodes
 
 PENALTIES = np.log(600) - np.log(4) * np.arange(7)  # logs, from the strongest down
 ROUGH = 1e-4  # of the loss, within which a fit is as good as exact
-SMALL = 100_000  # cells
+SMALL, HUGE = 100_000, 1_000_000  # cells
 PIECES = 4
 TAIL = 0.005  # of an input at each end, beyond which it moves no log odds further
 MOST_WORK = 3e9  # rows times squared coefficients, which is what a step of Newton's method costs
@@ -35,7 +35,7 @@ class SharedRows:
 
     @property
     def cells(self) -> int:
-        """The table's size, as it tells on full-grown trees."""
+        """Rows times inputs times outputs. A table with few inputs counts as having ten."""
         return len(self.data.train) * max(len(self.data.train.inputs), 10) * len(self.data.mean)
 
     @property
@@ -54,18 +54,24 @@ class SharedRows:
         return linear_features(self.data.train)
 
 
-class Member(Protocol):
-    """One learner of a portfolio."""
+@dataclass(frozen=True, kw_only=True)
+class Member:
+    """One learner of a portfolio, and the sizes of table on which it is worth its time."""
+
+    above: int = 0  # cells
+    up_to: float = math.inf
 
     def suits(self, rows: SharedRows) -> bool:
-        """Whether it is worth its time on these rows."""
+        """Whether to try it on these rows."""
+        return self.above < rows.cells <= self.up_to
 
     def fit(self, data: TrainingData, rows: SharedRows) -> LearnerFit:
         """As a model's `fit`."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)
-class Boosted:
+class Boosted(Member):
     """Gradient boosting, stopped early."""
 
     leaves: int
@@ -74,10 +80,6 @@ class Boosted:
     leaf_size: int = 10
     events_of_ridge: float = 2
     more: dict[str, Any] = field(default_factory=dict)
-
-    def suits(self, rows: SharedRows) -> bool:
-        """Always."""
-        return True
 
     def fit(self, data: TrainingData, rows: SharedRows) -> LearnerFit:
         """Boost on the shared bins."""
@@ -96,14 +98,10 @@ class Boosted:
 
 
 @dataclass(frozen=True)
-class Plain:
+class Plain(Member):
     """A learner as its own `method` fits it."""
 
     model: Model
-
-    def suits(self, rows: SharedRows) -> bool:
-        """Always."""
-        return True
 
     def fit(self, data: TrainingData, rows: SharedRows) -> LearnerFit:
         """Its own fit."""
@@ -111,7 +109,7 @@ class Plain:
 
 
 @dataclass(frozen=True)
-class Splines:
+class Splines(Member):
     """Ridge regression in which each number may bend at its quartiles. Held-back rows choose the penalty."""
 
     def suits(self, rows: SharedRows) -> bool:
@@ -165,15 +163,10 @@ def _pieces(feature: Feature, data: TrainingData) -> list[Feature]:
 
 
 @dataclass(frozen=True)
-class ExtraTrees:
+class ExtraTrees(Member):
     """Extremely randomised trees, grown in full. They catch what lies in a row's nearest neighbours."""
 
     trees: int
-    most_cells: int  # their size grows with the rows, and their advantage shrinks
-
-    def suits(self, rows: SharedRows) -> bool:
-        """On a small table."""
-        return rows.cells <= self.most_cells
 
     def fit(self, data: TrainingData, rows: SharedRows) -> LearnerFit:
         """Grow each tree on every row. A part of the forest is enough to learn what weight the whole deserves."""

@@ -23,6 +23,7 @@ from nodes.table import Table
 from pipelines.flow.variants import given, validated
 
 FEWEST_FOR_CUTOFF, FEWEST_FOR_TEST, FEW_EVENTS, MANY_EVENTS = 20, 100, 300, 1000
+FEWEST_VALUES = 20  # with fewer in every input, a fold may have none, and `impute` would leave it no input
 RARE = 4  # the imbalance ratio from which remedies are worth a trial
 WIDTH = 110
 
@@ -132,7 +133,8 @@ def _modelling(table: Table) -> list[tuple[str, str, dict[str, Any]]]:
             {"type": "model", "method": "auto"},
         ),
     ]
-    if table.frame[table.inputs].isna().any(axis=None):
+    filled = table.frame[table.inputs].count()
+    if filled.min() < len(table) and filled.max() >= FEWEST_VALUES:
         nodes.append(("impute", "For the plain models: fill the gaps, and flag where they were.", {"type": "impute"}))
     if table.intervals:
         nodes.append(

@@ -44,6 +44,8 @@ def _at_equal_cutoff(finding: Finding, words: Translator) -> str:
         )
     if change == "kept":
         return ""
+    if change == "lowered":
+        return words(", but at an equally chosen cutoff it is not clearly different")
     if "recall" in finding["moved"].split():
         return words(", but moving the plain model's cutoff does the same within chance ({plain:.2f})", plain=plain)
     return words(", but moving the plain model's cutoff does the same")

@@ -10,7 +10,7 @@ from nodes.base import option
 from nodes.expression import column
 from nodes.model.blend import Blend
 from nodes.model.learners.neural import Neural
-from nodes.model.members import SMALL, Boosted, ExtraTrees, Member, Plain, SharedRows, Splines
+from nodes.model.members import HUGE, SMALL, Boosted, ExtraTrees, Member, Plain, SharedRows, Splines
 from nodes.model.model import Model
 from nodes.model.predictor import Predictor, member_column
 from nodes.model.training import THIN, LearnerFit, TrainingData
@@ -24,7 +24,13 @@ BAGGED = {"bagging_fraction": 0.7, "bagging_freq": 1}
 # The first two of each stand in where no rows can be held back.
 PORTFOLIOS: dict[str, dict[str, Member]] = {
     "quick": {"boosting": Boosted(31, 0.15, 0.6), "splines": Splines()},
-    "normal": {"boosting": Boosted(31, 0.08, 0.6), "splines": Splines(), "extra trees": ExtraTrees(100, SMALL)},
+    "normal": {
+        "boosting": Boosted(31, 0.08, 0.6),
+        "splines": Splines(),
+        "extra trees": ExtraTrees(100, up_to=SMALL),
+        "network": Plain(Neural(method="neural", thin=False), above=SMALL),
+        "bagged boosting": Boosted(12, 0.12, 0.4, events_of_ridge=25, more=BAGGED, above=HUGE),
+    },
     "thorough": {
         "boosting": Boosted(31, 0.03, 0.6),
         "splines": Splines(),
@@ -33,14 +39,14 @@ PORTFOLIOS: dict[str, dict[str, Member]] = {
         "deep boosting": Boosted(100, 0.03, 0.3, leaf_size=5, more=BAGGED),
         "randomised boosting": Boosted(31, 0.05, 0.8, leaf_size=3, more=RANDOM_CUTS),
         "deep randomised boosting": Boosted(100, 0.04, 0.6, leaf_size=2, events_of_ridge=1, more=RANDOM_CUTS),
-        "extra trees": ExtraTrees(200, 2 * SMALL),
+        "extra trees": ExtraTrees(200, up_to=2 * SMALL),
         "network": Plain(Neural(method="neural", hidden=64, thin=False)),
     },
 }
 
 
 class Auto(Model):
-    """Boosted trees, a smooth regression and extra trees, blended by their scores on held-back records.
+    """Boosted trees, a smooth regression, and extra trees or a network, blended on held-back records.
 
     It encodes codes with their counts and their strongest pairs. Members that add nothing are left out.
     """
@@ -48,7 +54,9 @@ class Auto(Model):
     overfits = True
     fits_share_scale = True
 
-    effort: Literal["quick", "normal", "thorough"] = option("normal", "Whether 2, 3 or 9 members are tried.")
+    effort: Literal["quick", "normal", "thorough"] = option(
+        "normal", "Whether 2 members are tried, 3 or 4, or up to 9."
+    )
     thin: bool = option(True, THIN)
 
     @property
