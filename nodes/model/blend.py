@@ -42,8 +42,11 @@ class Blend:
         """Over the kept members' outputs."""
         return Layers([np.kron(self.slopes[self.kept, None], np.eye(self.shifts.shape[1]))], [self.shifts.sum(axis=0)])
 
-    def weigh(self, data: TrainingData, margins: list[np.ndarray]) -> None:
-        """Add, again and again, the member whose held-back margins most improve the mean (Caruana et al., 2004)."""
+    def weigh(self, data: TrainingData, margins: list[np.ndarray]) -> np.ndarray:
+        """Set the weights from the members' held-back margins, and give the blend's.
+
+        The member that most improves the mean is added to it, again and again (Caruana et al., 2004).
+        """
         assert data.held_back is not None
         tried, slopes, shifts = self.kept, np.ones(len(margins)), np.zeros((len(margins), self.shifts.shape[1]))
         for place, own in enumerate(margins if data.link != "identity" else []):
@@ -59,6 +62,7 @@ class Blend:
             weights * slopes,
             weights[:, None] * shifts,
         )
+        return total / STEPS
 
     def pruned(self) -> "Blend":
         """Without the members that have little weight."""

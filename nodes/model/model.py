@@ -117,7 +117,8 @@ class Model(Node):
         held_back = table.take(table.part == Part.HELD_BACK)
         predictor, fit = self._learn(context, table, held_back, None)
         own = None if self.fits_share_scale else Scale.of(predictor.outputs(table.take(_scale_rows(table)).frame))
-        return FoldPrediction(held_back.origin, predictor.outputs(held_back.frame), fit.size, own)
+        outputs = predictor.outputs(held_back.frame) if fit.held_back_outputs is None else fit.held_back_outputs
+        return FoldPrediction(held_back.origin, outputs, fit.size, own)
 
     def run(self, context: Context, table: Table, *folds: FoldPrediction) -> FittedModel:
         """The final fit. Rows that its own table holds back take the place of the folds."""

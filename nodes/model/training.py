@@ -122,5 +122,6 @@ class LearnerFit:
     points: PointScale | None = None
     members: list[Predictor] = field(default_factory=list)
     size: Size = None
+    held_back_outputs: np.ndarray | None = None  # if it has them already
     shrinkage: float = 1  # what its outputs must be multiplied by to be true of new rows, if it can tell by itself
     describe: Callable[[Predictor], None] = lambda predictor: None  # shows tables, given the calibrated predictor

@@ -83,8 +83,9 @@ class Auto(Model):
             fitted[place] = Predictor(
                 design=fit.design, scorer=fit.scorer, odds=fit.odds, shift=[0.0] * outputs, link="identity"
             )
+        unseen = None
         if data.held_back is not None:
-            blend.weigh(data, [member.outputs(data.held_back.frame) for member in fitted.values()])
+            unseen = blend.weigh(data, [member.outputs(data.held_back.frame) for member in fitted.values()])
         kept = blend.kept
         data.context.show("Members", [_described(names[place], blend.weights[place], fitted[place]) for place in kept])
         return LearnerFit(
@@ -92,6 +93,7 @@ class Auto(Model):
             scorer=blend.scorer,
             members=[fitted[place] for place in kept],
             size=blend.numbers,
+            held_back_outputs=unseen,
         )
 
 
