@@ -145,8 +145,8 @@ class Trainable(Node, Generic[State]):
         return False
 
     def fit_rows(self, table: Table) -> np.ndarray:
-        """A mask of the rows that `fit` is given: the real training rows, once each whatever a sampler did."""
-        return (table.part == Part.TRAIN) & table.real
+        """A mask of the rows that `fit` is given: the real and inferred training rows, whatever a sampler did."""
+        return (table.part == Part.TRAIN) & (table.real | table.inferred)
 
     def fit(self, train: Table, context: Context) -> State:
         """What it learns from these rows."""
@@ -158,11 +158,12 @@ class Trainable(Node, Generic[State]):
 
 
 class Derivation(TypedDict, total=False):
-    """What a `Learning` node does to columns: the arguments of `Table.derive`."""
+    """What a `Learning` node does to columns: the arguments of `Table.derive`, and any `Column.classes`."""
 
     stage: Stage
     levels: Mapping[str, Level]
     reject: Collection[str]
+    classes: Mapping[str, tuple[tuple[Any, str], ...]]
 
 
 class Learning(Trainable[Derivation]):
@@ -173,10 +174,10 @@ class Learning(Trainable[Derivation]):
         _check_keys(state, Derivation)
         stage, reject = state.get("stage", {}), state.get("reject", ())
         table = table.derive(stage, state.get("levels"), reject)
-        if not self.supervised:
-            return table
-        learned = {name: replace(table.columns[name], supervised=True) for name in stage}
-        return table.replace(columns={**table.columns, **learned}, selected=table.selected or bool(reject))
+        columns = dict(table.columns)
+        columns |= {name: replace(columns[name], classes=each) for name, each in state.get("classes", {}).items()}
+        columns |= {name: replace(columns[name], supervised=True) for name in stage if self.supervised}
+        return table.replace(columns=columns, selected=table.selected or (self.supervised and bool(reject)))
 
 
 class Synthetic(TypedDict):

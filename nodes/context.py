@@ -27,7 +27,7 @@ class Context:
     notices: list[Notice] = field(default_factory=list)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     charts: dict[ChartKind, pd.DataFrame] = field(default_factory=dict)
-    files: dict[str, pd.DataFrame] = field(default_factory=dict)
+    files: dict[str, pd.DataFrame | str] = field(default_factory=dict)
 
     def notice(self, text: str, urgent: bool = False) -> None:
         """Say something that the reader should know."""
@@ -54,6 +54,6 @@ class Context:
 
         return replace(self, progress=progress)
 
-    def write(self, name: str, frame: pd.DataFrame) -> None:
-        """Ask for a .csv or .parquet file among the run's results."""
-        self.files[name] = frame
+    def write(self, name: str, content: pd.DataFrame | str) -> None:
+        """Ask for a .csv or .parquet file among the run's results, or for a text."""
+        self.files[name] = content

@@ -14,6 +14,7 @@ TYPES = {
     "oversample": "nodes.sample.oversample:Oversample",
     "undersample": "nodes.sample.undersample:Undersample",
     "reweight": "nodes.sample.reweight:Reweight",
+    "reject_inference": "nodes.model.reject_inference:RejectInference",
     "explore": "nodes.explore.explore:Explore",
     "save": "nodes.explore.save:Save",
     "formula": "nodes.modify.formula:Formula",

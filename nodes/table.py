@@ -42,6 +42,7 @@ class Column:
     declared: bool = False  # the flow states its role, which is otherwise a guess
     supervised: bool = False  # its values were learned from the target, so a test of it against the target is not valid
     encoded: bool = False  # it stands in for a code. Training rows hold cross-fitted values, not the recipe's
+    classes: tuple[tuple[Any, str], ...] = ()  # where a `bin` node made its values: each, with its bin in words
     value_labels: tuple[tuple[str, str], ...] = ()  # its file's codes, each with the label that stands in its place
 
 
@@ -92,6 +93,7 @@ class Table:
     duplicates: Duplicates = "auto"  # as on the source
     keys: tuple[str, ...] = ()  # the columns whose values keep rows on one side; set by the partition
     segments: tuple[str, ...] = ()  # columns by whose values the figures are always given
+    time: str | None = None  # the column that a split by time ordered the rows by
     selected: bool = False  # its inputs were chosen by their fit to the target
     reading: Mapping[str, Any] = field(default_factory=dict)  # the source's options that apply to new data too
 
@@ -119,7 +121,14 @@ class Table:
         return len(self.origin)
 
     def __getitem__(self, name: str) -> Values:
-        return values_of(self.frame, name)
+        if name not in self._taken:
+            self._taken[name] = values_of(self.frame, name)
+        return self._taken[name]
+
+    @cached_property
+    def _taken(self) -> dict[str, Values]:
+        """The columns that have been asked for, since taking one out of a frame is slow."""
+        return {}
 
     def replace(self, **changes: Any) -> Self:
         """The same table with these fields changed."""
@@ -141,6 +150,11 @@ class Table:
     def real(self) -> np.ndarray:
         """A mask of the rows that are not synthetic."""
         return self.origin >= 0
+
+    @property
+    def inferred(self) -> np.ndarray:
+        """A mask of the rows whose outcome was inferred. They are not real, and nor were they made from real rows."""
+        return ~self.real & (self.parents[:, 0] == 0)
 
     @property
     def row(self) -> np.ndarray:
@@ -228,11 +242,17 @@ class Table:
             kind = storage(frame[name])
             if name not in columns or kind != storage(self[name]):
                 columns[name] = replace(columns.get(name, Column()), level="nominal" if kind == "text" else "interval")
+            if columns[name].classes and not _only_fills(stage[name], name):
+                columns[name] = replace(columns[name], classes=())
             if any(self.columns[read].supervised for read in reads(stage[name])):
                 columns[name] = replace(columns[name], supervised=True)
         columns |= {name: replace(columns[name], level=level) for name, level in (levels or {}).items()}
         columns |= {name: replace(columns[name], role="rejected") for name in reject}
         return self.replace(frame=frame, columns=columns, recipe=(*self.recipe, stage) if stage else self.recipe)
+
+
+def _only_fills(expression: Any, name: str) -> bool:
+    return isinstance(expression, list) and expression[:2] == ["fill", ["column", name]]
 
 
 PER_ROW = ("origin", "y", "weight", "frequency", "part", "group", "inner", "common", "recent", "parents")

@@ -6,7 +6,10 @@ import pandas as pd
 from nodes.assess.assess import Assess
 from nodes.context import Context
 from nodes.model.fitted import Candidate, FittedModel
+from nodes.model.predictor import Predictor
 from nodes.model.rule import DecisionRule
+from nodes.model.scorers import Layers
+from nodes.stats.links import LINKS
 from nodes.table import Column, Part, Table, Target
 
 
@@ -36,7 +39,8 @@ def fitted(table, scores, cutoff=0.5):
     }
     held = np.flatnonzero(table.part == Part.TRAIN)
     rows = table.origin, table.partition, table.weight
-    return FittedModel(target, {}, {}, decision[target.kind], *rows, scores, held, scores[held])
+    predictor = Predictor(design=[], scorer=Layers([], []), shift=[], link=LINKS[target.kind])
+    return FittedModel(target, {}, predictor, decision[target.kind], *rows, scores, held, scores[held])
 
 
 def candidate(name, model, baseline=None, folds=()):

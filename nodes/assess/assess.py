@@ -3,18 +3,21 @@
 import math
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, ClassVar, Literal, get_type_hints
+from dataclasses import replace
+from typing import Annotated, Any, ClassVar, Literal, Self, get_type_hints
 
 import numpy as np
 import pandas as pd
+from pydantic import Field, model_validator
 
 from nodes.assess.assessment import Assessment
 from nodes.assess.assessor import Assessor
+from nodes.assess.committee import swap_sets
 from nodes.assess.evaluation import Evaluation, Rows
 from nodes.assess.verdicts import differences, interval, judge_remedies
 from nodes.base import Node, option
 from nodes.context import Context
-from nodes.faults import Fault, listed
+from nodes.faults import Fault, find, listed
 from nodes.model.fitted import Candidate
 from nodes.model.rule import AmountMatrix
 from nodes.stats.cases import FEWEST_GROUPS
@@ -23,6 +26,8 @@ from nodes.table import PARTITIONS, Part, Table
 
 SELECTABLE = tuple(name for name, metric in METRICS.items() if metric.better)
 LEAST_RECALL = 0.1
+Probability = Annotated[float, Field(gt=0, le=1)]
+Limits = Annotated[list[Probability], Field(min_length=1)] | Annotated[dict[str, Probability], Field(min_length=1)]
 FRAMES = {
     name: hint.__metadata__[0].split()
     for name, hint in get_type_hints(Assessment, include_extras=True).items()
@@ -51,9 +56,22 @@ class Assess(Node):
     tolerance: float = option(
         0.01, "A remedy is a tie unless it clearly moves a figure by more than this share of its value.", ge=0, lt=1
     )
+    grades: Annotated[int, Field(ge=2, le=100)] | Limits | None = option(
+        None,
+        "Rating grades, each of which gets a binomial test: their highest probabilities, as a list or by name; or how "
+        "many to make of equal size.",
+    )
+    swap_against: str | None = option(None, "The model that swap sets are taken against. By default, the champion.")
     refit: bool = option(
         False, "Fit the champion's branch again on every row, as final.mflow. No reported figure comes from it."
     )
+
+    @model_validator(mode="after")
+    def _grades_rise(self) -> Self:
+        limits = list(self.grades.values()) if isinstance(self.grades, dict) else self.grades
+        if isinstance(limits, list) and limits != sorted(set(limits)):
+            raise ValueError("each grade's highest probability must be above the one before.")
+        return self
 
     def run(self, context: Context, candidates: list[Candidate], table: Table) -> Assessment:
         """Compare the candidates on the rows of `table`."""
@@ -62,7 +80,15 @@ class Assess(Node):
         stated = _stated(candidates, context)
         unit = stated.unit if stated else None
         select = self._select(kind, unit)
-        assessor = Assessor.of(candidates, table, [*self.segments, *table.segments], context)
+        for key in ("grades", "swap_against") if kind != "binary" else ():
+            if getattr(self, key):
+                raise Fault(f"`{key}` needs a binary target. Remove it, or name an `event` on the source.", key)
+        rival = self.swap_against and find(
+            self.swap_against, [each.name for each in candidates], "model", "swap_against"
+        )
+        assessor = replace(
+            Assessor.of(candidates, table, [*self.segments, *table.segments], context), grades=self.grades
+        )
         evaluations: dict[str, dict[int, Evaluation]] = {}
         with ThreadPoolExecutor(context.threads) as pool:
             for candidate, by_partition in zip(
@@ -90,6 +116,8 @@ class Assess(Node):
         frames: dict[str, list[Rows]] = defaultdict(list)
         frames["differences"] = differences(validation, champion, select) if ranked else []
         frames["verdicts"], frames["findings"] = judge_remedies(candidates, validation, unit, self.tolerance)
+        if kind == "binary" and validation:
+            frames["swaps"] = list(swap_sets(validation, rival or champion))
         ties = {row["model"] for row in frames["differences"] if row["tie"]}
         for candidate in candidates:
             by_partition = evaluations[candidate.name]
@@ -230,6 +258,9 @@ def _frame(leading: list[str], frames: list[Rows]) -> pd.DataFrame:
     sizes = [
         next((len(value) for value in part_rows.values() if isinstance(value, np.ndarray)), 1) for part_rows in frames
     ]
+
+    if not frames:
+        return pd.DataFrame(np.empty((0, len(names)), object), columns=names)
 
     def joined(values: list[Any]) -> Any:
         if not any(isinstance(value, np.ndarray) for value in values):

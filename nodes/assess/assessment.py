@@ -30,6 +30,7 @@ class Assessment:
     # - class targets: accuracy, majority_accuracy, balanced_accuracy, g_mean, mcc, and recall[LEVEL] for each level.
     #   For a multiclass target roc_auc, pr_auc, precision, recall and f1 are means over the levels
     # - binary: gini, ks_cutoff, flagged (a share), event_rate, mean_probability, calibration_slope and _intercept
+    # - with a scorecard: cutoff_points
     # - interval: rmse, mae, r2, bias, max_error
     # - NAME_low and NAME_high, a 95% interval, for HEADLINE, `select` and `unit`; NaN for training rows
     comparison: Annotated[pd.DataFrame, LEADING]
@@ -58,6 +59,7 @@ class Assessment:
     curves: Annotated[pd.DataFrame, "model partition level cutoff tp fp fn tn own"]
 
     # Twenty bins from the highest scores down; `depth` is 5 to 100, and the rest are shares, not percentages.
+    # A binary target's start with cumulative figures from a depth of 0.1, and a scorecard's have `points`.
     # For an interval target `level` is its name, `events` the sum of its values and `response` their mean.
     gains: Annotated[
         pd.DataFrame,
@@ -81,5 +83,12 @@ class Assessment:
     decisions: Annotated[pd.DataFrame, "model partition decision weight share amount"]
 
     # For each value of each column under `segments:`, the figures of `comparison`, without intervals. A missing value
-    # is the segment "(missing)". Training rows are left out, unless there are no others.
+    # is the segment "(missing)". Training rows are left out, unless there are no others. A binary target's also have
+    # flag_ratio and adverse_impact_ratio.
     segments: Annotated[pd.DataFrame, "model partition column segment rows events"]
+
+    # The rest are for a binary target, and committee.py describes them. Swap sets are on validation rows.
+    approvals: Annotated[pd.DataFrame, "model partition approved_share bad_rate"]
+    grades: Annotated[pd.DataFrame, "model partition grade"]
+    periods: Annotated[pd.DataFrame, "model partition period"]
+    swaps: Annotated[pd.DataFrame, "model against set"]

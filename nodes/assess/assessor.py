@@ -6,11 +6,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from nodes.assess.committee import adverse_impact, approvals, by_period, grade_limits, grades, periods_of
 from nodes.assess.evaluation import Evaluation, Rows, tables
 from nodes.assess.rows import ScoredRows, amount_columns, as_read, assessed, scoring_fits
 from nodes.context import Context
 from nodes.faults import Fault
-from nodes.model.fitted import Candidate
+from nodes.model.fitted import Candidate, FittedModel
 from nodes.model.rule import AmountMatrix
 from nodes.stats.cases import Cases, ratio
 from nodes.stats.scored import Scored
@@ -31,6 +32,8 @@ class Assessor:
     position: dict[int, np.ndarray]
     cases: dict[int, Cases]
     segments: dict[int, list[tuple[Rows, np.ndarray]]]  # each segment's name, and its places among the cases
+    grades: int | list[float] | dict[str, float] | None = None
+    periods: tuple[np.ndarray, list[str]] | None = None  # under a split by time: each row's, and their names
 
     @classmethod
     def of(cls, candidates: list[Candidate], table: Table, columns: list[str], context: Context) -> Self:
@@ -53,7 +56,7 @@ class Assessor:
             ]
             for part in unseen or cases
         }
-        return cls(table, position, cases, segments)
+        return cls(table, position, cases, segments, periods=periods_of(table[table.time]) if table.time else None)
 
     def evaluate(self, candidate: Candidate, stated: AmountMatrix | None) -> dict[int, Evaluation]:
         """A model's evaluation by partition. `stated` is the matrix that prices it if it has none of its own."""
@@ -61,8 +64,28 @@ class Assessor:
         for rows in assessed(candidate, self.table):
             if not np.isfinite(rows.scores).all():
                 raise Fault(f"{candidate.name} gave scores that are not numbers. Change its options, or leave it out.")
-            by_partition[rows.partition] = self._evaluation(rows, rule.cutoff, rule.matrix or stated)
+            by_partition[rows.partition] = evaluation = self._evaluation(rows, rule.cutoff, rule.matrix or stated)
+            if candidate.fitted.target.kind == "binary":
+                self._add_committee_tables(evaluation, candidate.fitted, rows)
+            if rows.partition != Part.VALIDATION:
+                evaluation.scored = None
         return by_partition
+
+    def _add_committee_tables(self, evaluation: Evaluation, fitted: FittedModel, rows: ScoredRows) -> None:
+        scored, frames, scale = evaluation.scored, evaluation.frames, fitted.predictor.points
+        assert scored
+        training_scores = fitted.scores[fitted.partition == Part.TRAIN]
+        frames["approvals"] = [approvals(scored, scale)]
+        frames["segments"] = adverse_impact(frames["segments"])
+        if self.grades:
+            frames["grades"] = [grades(scored, grade_limits(self.grades, training_scores), scale)]
+        if self.periods:
+            period, names = self.periods
+            frames["periods"] = list(by_period(scored, period[rows.position], names, training_scores))
+        if scale:
+            frames["gains"] = [each | {"points": scale.of(each["lowest_score"])} for each in frames["gains"]]
+            if scored.cutoff is not None:
+                evaluation.metrics["cutoff_points"] = np.array([scale.of_cutoff(scored.cutoff)])
 
     def _evaluation(self, rows: ScoredRows, cutoff: float | None, matrix: AmountMatrix | None) -> Evaluation:
         cases, amounts, sides, decisions = self.cases[rows.partition], {}, {}, []
@@ -83,8 +106,6 @@ class Assessor:
             their_amounts = {unit: each[some] for unit, each in amounts.items()}
             segment = Scored(cases.take(some), rows.scores[some], rows.predicted[some], cutoff, their_amounts)
             evaluation.frames["segments"].append(names | Evaluation(segment).row())
-        if rows.partition != Part.VALIDATION:
-            evaluation.scored = None
         return evaluation
 
 

@@ -53,6 +53,8 @@ def tables(scored: Scored, sides: Mapping[str, Sequence[np.ndarray]]) -> Iterato
         level: Rows = {"level": ranking.cases.target.levels[1]}
         yield "curves", level | _curve(ranking, scored.cutoff, sides)
         yield "distributions", level | ranking.curve.distribution()
+        if scored.kind == "binary":
+            yield "gains", level | ranking.curve.top_gains(cases.weight.sum() if cases.whole else cases.rows.sum())
         yield "gains", level | ranking.gains
         yield "calibration", level | ranking.calibration
 

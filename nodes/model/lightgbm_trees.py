@@ -21,7 +21,8 @@ def lightgbm_settings(data: TrainingData, bins: int = 255, **more: Any) -> dict[
     threads = data.context.threads if len(data.train) > 5 * LARGE else 1  # on fewer rows they only wait
     bins, sample = (63, 2_500) if len(data.train.inputs) > WIDE else (bins, 10_000)
     binning = BINNING | {"max_bin": bins, "bin_construct_sample_cnt": sample}
-    return binning | same_every_time | {"verbosity": -1, "num_threads": threads} | more
+    constrained = {"monotone_constraints": data.constraints} if data.directions else {}
+    return binning | same_every_time | constrained | {"verbosity": -1, "num_threads": threads} | more
 
 
 def tree_inputs(data: TrainingData) -> tuple[list[Feature], np.ndarray]:

@@ -103,6 +103,10 @@ class Plain(Member):
 
     model: Model
 
+    def suits(self, rows: SharedRows) -> bool:
+        """It cannot be constrained."""
+        return super().suits(rows) and not rows.data.directions
+
     def fit(self, data: TrainingData, rows: SharedRows) -> LearnerFit:
         """Its own fit."""
         return self.model.fit(data)
@@ -134,6 +138,13 @@ class Splines(Member):
                 if (loss := data.loss(with_reference(x @ found.T, data.link))) >= least:
                     break
                 least, beta, penalty = loss, found, tried
+        signs = np.array(
+            [0, *(data.directions.get(each.input, 0) * (each.expression[0] != "missing") for each in features)]
+        )
+        free = np.ones(len(ridge), bool)
+        while (wrong := signs * beta[0] < 0).any():
+            free &= ~wrong
+            beta = problem.solve(ridge * math.exp(penalty), free, beta, tolerance=ROUGH).beta
         weights, biases = (with_reference(each, data.link) for each in unstandardised(features, beta.T))
         return LearnerFit([feature.expression for feature in features], Layers([weights], [biases]), size=penalty)
 
@@ -182,6 +193,7 @@ class ExtraTrees(Member):
         count, identity = self.trees if data.held_back is None else self.trees // 3, data.link == "identity"
         grower = ExtraTreeRegressor(
             max_features=min(0.4 + 1 / x.shape[1], 1.0),
+            monotonic_cst=data.constraints if data.directions else None,
             min_samples_leaf=3 if identity else 1,
             random_state=np.random.RandomState(data.context.seed),
         )

@@ -90,6 +90,10 @@ class Model(Node):
         """Learn from these rows."""
         raise NotImplementedError
 
+    def directions(self, train: Table) -> dict[str, int]:
+        """For each input that the score must only rise with, 1; or only fall with, -1."""
+        return {}
+
     def encoding(self, train: Table, codes: list[str], seed: int) -> Encoding:
         """What stands in for the codes that have too many levels for it."""
         return encode(train, codes, seed)
@@ -134,9 +138,14 @@ class Model(Node):
             held_back, unseen = _pooled(table, folds, Scale.of(outputs[_scale_rows(table)]))
 
         predictor, rule = self._calibrated(predictor, fit, table, outputs, (held_back, unseen), context)
+        fit.describe(predictor, table)
+        held_back_scores = predictor.scores(unseen)
+        if fit.rounded:
+            predictor = fit.rounded(predictor)
+            outputs = predictor.outputs(table.frame.iloc[real])
         recipe, needs = prune(table.recipe, predictor.prepared_columns)
         predictor = replace(predictor, recipe=recipe)
-        fit.describe(predictor)
+        _show_inferred(table, predictor, context)
         scores = predictor.scores(outputs)
         if table.cross_fitted:  # a training row's score is the one that the saved model gives it
             train = np.flatnonzero(table.part[real] == Part.TRAIN)
@@ -151,7 +160,7 @@ class Model(Node):
             weight=table.weight[real],
             scores=scores,
             held_back=held_back,
-            held_back_scores=predictor.scores(unseen),
+            held_back_scores=held_back_scores,
         )
 
     def trial_loss(self, table: Table, select: str, *folds: FoldPrediction) -> float:
@@ -183,7 +192,15 @@ class Model(Node):
         weight = train.frequency * train.weight / train.weight.mean()
         if self.remedy:
             weight *= self._class_weights(target, train.y, weight)[train.y]
-        data = TrainingData(train, weight, held_back, size, self.needs_correction(table.resampled, target), context)
+        data = TrainingData(
+            train,
+            weight,
+            held_back,
+            size,
+            self.needs_correction(table.resampled, target),
+            context,
+            self.directions(train),
+        )
         fit, no_shift = self.fit(data), [0.0] * len(data.mean)
         predictor = Predictor(
             members=fit.members,
@@ -210,7 +227,8 @@ class Model(Node):
         corrected, held_back = self.needs_correction(table.resampled, target), len(unseen[0])
         rows, basis = unseen if held_back else (train, outputs[train])
         if corrected or (held_back and self.needs_calibration(table.learned_from_target, target)):
-            slope, shift = calibrate(basis, table.y[rows], table.weight[rows], None if held_back else 1.0)
+            evidence = _with_inferred(table, predictor, rows, basis, len(rows) / len(train))
+            slope, shift = calibrate(*evidence, None if held_back else 1.0)
             context.show("Correction", [{"slope": slope, "shift": shift[-1], "held_back_rows": held_back}])
         elif fit.shrinkage < 1:
             slope, shift = calibrate(outputs[train], table.y[train], table.weight[train], fit.shrinkage)
@@ -264,3 +282,23 @@ def _pooled(table: Table, folds: Sequence[FoldPrediction], scale: Scale | None) 
         for fold in folds
     ]
     return places, np.concatenate(outputs)[which]
+
+
+def _with_inferred(
+    table: Table, predictor: Predictor, rows: np.ndarray, outputs: np.ndarray, share: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Outputs, outcomes and weights to calibrate on: of a share of the training rows, and of any inferred rows."""
+    if not len(inferred := np.flatnonzero(table.inferred)):
+        return outputs, table.y[rows], table.weight[rows]
+    outputs = np.concatenate([outputs, predictor.outputs(table.frame.iloc[inferred])])
+    return outputs, table.y[np.append(rows, inferred)], np.append(table.weight[rows], share * table.weight[inferred])
+
+
+def _show_inferred(table: Table, predictor: Predictor, context: Context) -> None:
+    if not table.inferred.any():
+        return
+    shown = []
+    for side, rows in {"accepts": table.real_training, "rejects": table.take(table.inferred)}.items():
+        means = np.average([predictor.scores(predictor.outputs(rows.frame)), rows.y], axis=1, weights=rows.weight)
+        shown.append({"applicants": side, "mean_probability": means[0], "bad_rate": means[1]})
+    context.show("Accepts and rejects", shown)

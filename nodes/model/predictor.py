@@ -19,6 +19,23 @@ class PointScale:
 
     factor: float
     offset: float
+    whole: bool | None = None  # each bin's points are whole, and so their sum is
+
+    def of(self, probabilities: np.ndarray) -> np.ndarray:
+        """The points that stand for the event's probabilities."""
+        points = self._exact(probabilities)
+        return points.round() if self.whole else points
+
+    def of_cutoff(self, cutoff: float) -> float:
+        """The last points that a cutoff flags."""
+        points = float(self._exact(np.array(cutoff)))
+        if not self.whole:
+            return points
+        return float(np.floor(points + 1e-9) if self.factor < 0 else np.ceil(points - 1e-9))
+
+    def _exact(self, probabilities: np.ndarray) -> np.ndarray:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.offset + self.factor * np.log(probabilities / (1 - probabilities))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

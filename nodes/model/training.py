@@ -1,6 +1,6 @@
 """What a learner is given and what it gives back."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -35,6 +35,7 @@ class TrainingData:
     size: Size  # in a final fit, which has no held-back rows: the mean of the sizes that the inner folds chose
     corrected: bool  # it is trained at other class shares than the real ones, and corrected afterwards
     context: Context
+    directions: Mapping[str, int] = field(default_factory=dict)  # 1 or -1 for each input that must act one way
     by_rank: bool = True  # see `ranked`
 
     @property
@@ -51,6 +52,11 @@ class TrainingData:
     def mean(self) -> np.ndarray:
         """The weighted mean of each output."""
         return self.weight @ self.y_matrix / self.weight.sum()
+
+    @property
+    def constraints(self) -> list[int]:
+        """Each input's direction, and 0 for one that is free."""
+        return [self.directions.get(name, 0) for name in self.train.inputs]
 
     @property
     def ranked(self) -> bool:
@@ -124,4 +130,5 @@ class LearnerFit:
     size: Size = None
     held_back_outputs: np.ndarray | None = None  # if it has them already
     shrinkage: float = 1  # what its outputs must be multiplied by to be true of new rows, if it can tell by itself
-    describe: Callable[[Predictor], None] = lambda predictor: None  # shows tables, given the calibrated predictor
+    rounded: Callable[[Predictor], Predictor] | None = None  # gives the final predictor from the calibrated one
+    describe: Callable[[Predictor, Table], None] = lambda predictor, table: None  # shows tables, and may see every row

@@ -2,6 +2,8 @@
 
 from itertools import permutations
 
+import numpy as np
+
 from nodes.base import Trainable, option
 from nodes.context import Context
 from nodes.faults import Fault, listed
@@ -37,6 +39,10 @@ class Encode(Trainable[Encoding]):
         """The evidence and the count of any of them, and the pairs of those that it names."""
         paired = ["_".join(pair) for pair in permutations(self.columns or [], 2) if self.pairs]
         return [f"TE_{name}" for name in [*columns, *paired]] + [f"N_{name}" for name in columns if self.counts]
+
+    def fit_rows(self, table: Table) -> np.ndarray:
+        """The real training rows alone."""
+        return super().fit_rows(table) & table.real
 
     def fit(self, train: Table, context: Context) -> Encoding:
         """Learn each level's evidence."""

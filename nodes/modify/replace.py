@@ -13,7 +13,7 @@ from nodes.expression import Expression, column
 from nodes.faults import Fault, listed
 from nodes.labels import label
 from nodes.modify.limits import Limits, beyond
-from nodes.stats.binning import NOISE
+from nodes.stats.edges import NOISE
 from nodes.table import Table
 from nodes.values import coded, storage
 

@@ -10,7 +10,7 @@ from pydantic import model_validator
 from nodes.base import Derivation, Learning, option
 from nodes.context import Context
 from nodes.faults import Fault, listed
-from nodes.stats.binning import Binner, need_binary
+from nodes.stats.binner import Binner, need_binary
 from nodes.stats.design import linear_features, matrix, ranked_features, target_matrix
 from nodes.stats.encoding import with_codes_as_numbers
 from nodes.stats.moments import covariance

@@ -92,7 +92,7 @@ class Partition(Fixed):
         if not by:
             table = table.replace(part=self._dealt(table, pinned, context.seed))
         elif self.method == "time":
-            table = by_time.with_recent(table, table[by])
+            table = by_time.with_recent(table, table[by]).replace(time=by)
         _check(table, np.bincount(table.part, minlength=3) / len(table) if by else self.shares, pinned)
         table = _settled(table, pinned, context.seed)
 
@@ -111,8 +111,8 @@ class Partition(Fixed):
     def every_row(self, table: Table, seed: int) -> Table:
         """The partitioned table with its validation and test rows made training rows."""
         table = table.replace(part=np.full(len(table), Part.TRAIN, np.int8))
-        if self.method == "time":
-            table = by_time.with_recent(table, table[table.find(str(self.column))])
+        if table.time:
+            table = by_time.with_recent(table, table[table.time])
         return _settled(table, oversized(table), seed).replace(refit=True)
 
     def _with_sides(self, table: Table, by: str, context: Context) -> Table:

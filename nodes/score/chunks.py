@@ -78,7 +78,7 @@ def _score(model: SavedModel, chunk: pd.DataFrame, kept: list[str], reasons: int
     if decided.choice is not None:
         results |= {headings.decision: pick(decided.choice, decided.names), headings.expected: decided.expected}
     if points := model.predictor.points:
-        results[POINTS] = points.offset + points.factor * np.log(scores / (1 - scores))
+        results[POINTS] = points.of(scores)
     results[WARNING] = pick(flags, WARNINGS)
     if reasons:
         strongest = _strongest(model, raw, scores, decided.predicted, reasons)

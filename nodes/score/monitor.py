@@ -17,6 +17,7 @@ from nodes.score.saved import SavedModel
 from nodes.stats.cases import Cases
 from nodes.stats.metrics import measure
 from nodes.stats.scored import Scored
+from nodes.stats.stability import LARGE, stability
 from nodes.table import Target
 from nodes.target import encode
 from nodes.values import UNKNOWN_CODE, Values, coded, values_of
@@ -169,7 +170,7 @@ class Monitor:
         levels = model.target.levels if model.target.kind == "multiclass" else ()
         names = [*([f"(score of {level})" for level in levels] or ["(score)"]), *model.profiles]
         for name, profile, counts in zip(names, self.profiles, self.total.counts, strict=True):
-            index, word = drift.stability(np.array(profile.counts), counts)
+            index, word = stability(np.array(profile.counts), counts)
             unseen = self.total.unseen.get(name, UnknownLabels()).rows
             rows.append({"column": name, "psi": index, "drift": word, "missing": counts[-1], "unseen": unseen})
         context.show("Drift", rows)
@@ -177,7 +178,7 @@ class Monitor:
             named = listed(f"{row['column']} ({row['psi']:.2f})" for row in large)
             inputs_moved = any(row["drift"] in ("moderate", "large") for row in rows[len(model.score_profiles) :])
             context.notice(
-                f"Large drift from the training data, with a population stability index of {drift.LARGE} or more: "
+                f"Large drift from the training data, with a population stability index of {LARGE} or more: "
                 f"{named}. {MOVED if inputs_moved else SCORE_ALONE}",
                 urgent=inputs_moved,
             )

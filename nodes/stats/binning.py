@@ -9,66 +9,84 @@ from typing import Any, Self
 import numpy as np
 
 from nodes.expression import Expression, column
-from nodes.faults import Fault
 from nodes.labels import label
 from nodes.stats.design import MISSING, OTHER
-from nodes.stats.merging import best_runs, gain, rates
-from nodes.table import Table
-from nodes.values import coded
+from nodes.stats.edges import FEWEST_ROWS
+from nodes.stats.merging import Trend, best_runs, gain, rates
 
-FINE = 20  # quantile bins that optimal groups are made from
 GROUPS = 5
-TAILS = (0.01, 0.025, 0.975, 0.99)  # further quantiles, since a rare event's risk often lies at the ends
-FEWEST_ROWS = 20  # in a group
+FEW_LEVELS = 12
 SHARE_OF_ANY = 0.05  # a group or level with this much of the rows is large enough, however few events that makes
-MOST_LEVELS = 100
-NOISE = 1e-13  # values closer than this share of their size differ by rounding alone
+LARGEST_COUNT = 1000
 FEWEST_EVENTS = 5  # a group or level has a rate of its own once it holds this many, or would at the overall rate
 
 
 @dataclass(frozen=True)
 class Binning:
-    """Cells are the intervals between edges, or the listed levels and then all others. The last cell is for gaps."""
+    """Cells are the intervals between edges, or the listed levels and then all others; each special code; and gaps."""
 
     name: str
     operator: str  # `bins` or `lookup`
     keys: list[Any]  # the edges or the levels
     groups: np.ndarray  # of each cell
     cells: np.ndarray  # for each: rows, weight, then the weight of each class or the sum of a standardised target
+    special: Sequence[float] = ()
+    least: float | None = None  # of a number whose values are all whole
 
     @property
     def totals(self) -> np.ndarray:
         """`cells`, summed by group."""
         return np.eye(self.groups.max() + 1)[self.groups].T @ self.cells
 
+    @property
+    def ordinary(self) -> int:
+        """How many cells come before those of the special codes and the gaps."""
+        return len(self.keys) + 1
+
     def expression(self, values: Sequence[Any]) -> Expression:
         """What gives each group's rows its value."""
-        *listed, missing = (values[group] for group in self.groups)
+        by_cell, x = [values[group] for group in self.groups], column(self.name)
+        listed = by_cell[: self.ordinary]
         middle = [listed] if self.operator == "bins" else [listed[:-1], listed[-1]]
-        return [self.operator, column(self.name), self.keys, *middle, missing]
+        expression = [self.operator, x, self.keys, *middle, by_cell[-1]]
+        for code, value in zip(self.special, by_cell[self.ordinary : -1], strict=True):
+            expression = ["if", ["equal", x, code], value, expression]
+        return expression
 
     @property
     def labels(self) -> list[str]:
         """Each group in words."""
-        groups = range(len(self.totals))
-        named = described(self.expression(groups))
-        return [named[group] for group in groups]
+        ordinary = _ranges(self.keys, self.least) if self.operator == "bins" else [*map(label, self.keys), OTHER]
+        words = np.array([*ordinary, *(f"{label(code)} (code)" for code in self.special), MISSING], object)
+        return [", ".join(words[self.groups == group]) for group in range(self.groups.max() + 1)]
 
     @property
     def evidence(self) -> tuple[np.ndarray, float]:
-        """Each group's weight of evidence, ln(share of non-events / share of events), and the information value."""
-        counts = self.totals[:, 2:]
-        seen = counts.any(axis=1)
-        shares = (counts + 0.5 * ~counts.all(axis=1, keepdims=True)) / np.maximum(counts.sum(axis=0), 1e-300)
-        woe = np.where(seen, np.log(shares[:, 0] / shares[:, 1]), 0.0)
-        return woe, float((shares[:, 0] - shares[:, 1]) @ woe)
+        """Each group's weight of evidence, and the information value."""
+        return evidence(self.totals[:, 2:])
 
-    def merged(self, most: int = GROUPS, smallest: float | None = None, monotone: bool = False) -> Self:
-        """The cells joined into the groups that best explain the target. Gaps stay apart.
+    @property
+    def worst_cell(self) -> int:
+        """A cell of the group with the highest event rate."""
+        woe = np.where(self.totals[:, 1] > 0, self.evidence[0], np.inf)
+        return int(np.argmax(self.groups == woe.argmin()))
+
+    def joined(self, cell: int, other: int | None) -> Self:
+        """With one cell moved into another's group, or into one of its own."""
+        groups = self.groups.copy()
+        groups[cell] = groups.max() + 1 if other is None else groups[other]
+        return replace(self, groups=np.unique(groups, return_inverse=True)[1])
+
+    def with_new_gaps_worst(self) -> Self:
+        """If training has no gap, a later one must not pass for an average value."""
+        return self if self.cells[-1, 0] else self.joined(-1, self.worst_cell)
+
+    def merged(self, most: int = GROUPS, smallest: float | None = None, trend: Trend | None = None) -> Self:
+        """The ordinary cells joined into the groups that best explain the target.
 
         A group has at least the share `smallest` of the weight, or by default enough rows to have a rate.
         """
-        cells, ordered = self.cells[:-1, 1:], self.operator == "bins"
+        cells, ordered = self.cells[: self.ordinary, 1:], self.operator == "bins"
         used = np.flatnonzero(cells[:, 0])
         groups = np.zeros(len(cells), int)
         if len(used) > 1:
@@ -80,19 +98,40 @@ class Binning:
                     return has_a_rate(runs, whole)
                 return runs[..., 0] >= smallest * whole[0] * (1 - 1e-9)
 
-            runs = best_runs(cells[order], most, allowed, monotone and ordered)
-            # Sorting levels by their rate finds a pattern even in noise, so they must first differ beyond chance.
+            one_rate = cells.shape[1] <= 3
+            runs = best_runs(cells[order], most, allowed, trend if ordered and one_rate else "none")
+            # Sorting levels by their rate finds a pattern even in noise, so many must first differ beyond chance.
             freedom = (len(used) - 1) * max(cells.shape[1] - 2, 1)
-            if ordered or 2 * gain(cells[used]) > freedom + 2 * math.sqrt(2 * freedom):
+            if ordered or len(used) <= FEW_LEVELS or 2 * gain(cells[used]) > freedom + 2 * math.sqrt(2 * freedom):
                 groups[order] = runs
         if ordered:
-            groups = np.maximum.accumulate(groups)
-            starts = np.flatnonzero(np.diff(groups)) + 1
-            totals = np.add.reduceat(self.cells, [0, *starts, len(groups)])
+            starts = np.flatnonzero(np.diff(np.maximum.accumulate(groups))) + 1
+            totals = np.add.reduceat(self.cells, [0, *starts, *range(self.ordinary, len(self.cells))])
             return replace(self, keys=[self.keys[at - 1] for at in starts], groups=np.arange(len(totals)), cells=totals)
         if len(used) and not cells[-1, 0]:  # nothing is known of unseen levels, so they weigh neither way
             groups[-1] = groups.max() + 1
         return replace(self, groups=np.append(groups, groups.max() + 1))
+
+
+def evidence(counts: np.ndarray) -> tuple[np.ndarray, float]:
+    """From groups by classes: each weight of evidence, ln(share of non-events / share of events), and their value."""
+    seen = counts.any(axis=1)
+    shares = (counts + 0.5 * ~counts.all(axis=1, keepdims=True)) / np.maximum(counts.sum(axis=0), 1e-300)
+    woe = np.where(seen, np.log(shares[:, 0] / shares[:, 1]), 0.0)
+    return woe, float((shares[:, 0] - shares[:, 1]) @ woe)
+
+
+def _ranges(edges: list[float], least: float | None) -> list[str]:
+    """The intervals in words. Those of a count name the values that they hold."""
+    if not edges:
+        return ["any value"]
+    first, between = f"<= {label(edges[0])}", [f"> {label(low)} and <= {label(high)}" for low, high in pairwise(edges)]
+    if least is not None and all(edge % 1 == 0 and abs(edge) <= LARGEST_COUNT for edge in edges):
+        first = "0" if edges[0] == least == 0 else first
+        between = [
+            label(high) if low + 1 == high else f"{label(low + 1)} to {label(high)}" for low, high in pairwise(edges)
+        ]
+    return [first, *between, f"> {label(edges[-1])}"]
 
 
 def has_a_rate(cells: np.ndarray, whole: np.ndarray) -> np.ndarray:
@@ -104,136 +143,3 @@ def has_a_rate(cells: np.ndarray, whole: np.ndarray) -> np.ndarray:
     else:
         events = cells[..., 0] / 4
     return (share >= SHARE_OF_ANY) | ((events >= FEWEST_EVENTS) & (cells[..., 0] >= FEWEST_ROWS))
-
-
-def described(expression: Expression) -> dict[Any, str]:
-    """For each value that a `bins` or `lookup` expression can give, the rows that get it, in words."""
-    operator, _, keys, values, *rest = expression
-    words = [label(key) for key in keys]
-    if operator == "bins":
-        between = [f"> {low} and <= {high}" for low, high in pairwise(words)]
-        words = [f"<= {words[0]}", *between, f"> {words[-1]}"] if keys else ["any value"]
-    else:
-        words.append(OTHER)
-    cells: dict[Any, list[str]] = {}
-    for value, word in zip([*values, *rest], [*words, MISSING], strict=True):
-        cells.setdefault(value, []).append(word)
-    return {value: ", ".join(each) for value, each in cells.items()}
-
-
-def need_binary(train: Table, what: str, option: str) -> None:
-    """Refuse any other kind of target."""
-    if train.target.kind != "binary":
-        raise Fault(f"{what} needs a binary target, not a {train.target.kind} one. Change `{option}`.", option)
-
-
-class Binner:
-    """Sorts the inputs of some training rows into cells, and sums the target in each."""
-
-    def __init__(self, train: Table) -> None:
-        self.train = train
-        # Scaled to the effective number of rows, so that tests of chance hold whatever the weights' unit.
-        self.weight = train.weight * (train.weight.sum() / max(train.weight @ train.weight, 1e-300))
-        self.even = not len(train) or not np.ptp(train.weight)
-        self.classes = len(train.target.levels) if train.has_target else 0
-        self.y = train.y
-        if train.has_target and not self.classes and len(train):
-            centred = train.y - np.average(train.y, weights=self.weight)
-            self.y = centred / (np.sqrt(np.average(centred**2, weights=self.weight)) or 1)
-
-    def fine(self, name: str, count: int = FINE) -> Binning:
-        """The cells that optimal groups are merged from: a category's levels, or a number's quantiles and spikes."""
-        if self.train.is_category(name):
-            return self.levels(name)
-        ranked, running = self._ranked(name)
-        if not len(ranked):
-            return self.intervals(name, [])
-        shares = np.union1d(np.arange(1, count) / count, TAILS)
-        starts = np.flatnonzero(np.append(True, ranked[1:] != ranked[:-1]))
-        sizes = np.diff(starts, append=len(ranked))
-        # A code such as -9, or a flag, is a value with far more rows than most values have.
-        spiked = (sizes >= FEWEST_ROWS) & ((sizes >= 3 * np.median(sizes)) | (len(sizes) <= count))
-        spikes = np.flatnonzero(spiked)[np.argsort(-sizes[spiked], kind="stable")[:count]]
-        around = ranked[starts[np.append(spikes, np.maximum(spikes - 1, 0))]]
-        return self.intervals(name, _cuts_above(np.append(_lows(ranked, running, shares), around), ranked))
-
-    def even_cells(self, name: str, count: int) -> Binning:
-        """A category's levels, or so many quantiles of a number."""
-        return self.levels(name) if self.train.is_category(name) else self.quantiles(name, count)
-
-    def quantiles(self, name: str, count: int) -> Binning:
-        """Up to so many cells of about equal weight."""
-        ranked, running = self._ranked(name)
-        if not len(ranked):
-            return self.intervals(name, [])
-        return self.intervals(name, _cuts_above(_lows(ranked, running, np.arange(1, count) / count), ranked))
-
-    def _ranked(self, name: str) -> tuple[np.ndarray, np.ndarray]:
-        """A number's values in order, without gaps, and the weight up to each."""
-        x = self.train[name]
-        known = len(x) - np.isnan(x).sum()
-        if self.even:
-            return np.sort(x)[:known], np.arange(1.0, known + 1)
-        order = np.argsort(x)[:known]
-        return x[order], np.cumsum(self.weight[order])
-
-    def widths(self, name: str, count: int) -> Binning:
-        """So many cells of equal width."""
-        ranked = np.sort(self.train[name][~np.isnan(self.train[name])])
-        if not len(ranked) or ranked[0] == ranked[-1]:
-            return self.intervals(name, [])
-        edges = np.array([float(f"{edge:.12g}") for edge in np.linspace(ranked[0], ranked[-1], count + 1)[1:-1]])
-        slack = NOISE * np.abs(edges)
-        taken = np.searchsorted(ranked, edges - slack) < np.searchsorted(ranked, edges + slack, side="right")
-        return self.intervals(name, sorted({*edges[~taken].tolist(), *_cuts_above(edges[taken], ranked)}))
-
-    def intervals(self, name: str, edges: list[float]) -> Binning:
-        """The cells between these edges."""
-        x = self.train[name]
-        cell = np.zeros(len(x), np.uint8)
-        for edge in edges:  # several times as fast as a binary search, for so few edges
-            cell += x > edge
-        cell[np.isnan(x)] = len(edges) + 1
-        return self._counted(name, "bins", edges, cell)
-
-    def levels(self, name: str, keys: list[Any] | None = None) -> Binning:
-        """A cell for each of these levels, or else for each that is common enough to have a rate."""
-        codes, distinct = coded(self.train[name])
-        if keys is None:
-            cells = self._cells(codes + np.intp(1), len(distinct) + 1)[:, 1:]
-            common = np.argsort(-cells[1:, 0], kind="stable")[:MOST_LEVELS]
-            keys = sorted(distinct[common[has_a_rate(cells[1:], cells.sum(axis=0))[common]]].tolist())
-        places = {key: place for place, key in enumerate(keys)}
-        cell = np.array([*(places.get(value, len(keys)) for value in distinct.tolist()), len(keys) + 1])[codes]
-        return self._counted(name, "lookup", keys, cell)
-
-    def _counted(self, name: str, operator: str, keys: list[Any], cell: np.ndarray) -> Binning:
-        size = len(keys) + 2
-        return Binning(name, operator, keys, np.arange(size), self._cells(cell.astype(np.intp), size))
-
-    def _cells(self, cell: np.ndarray, size: int) -> np.ndarray:
-        if self.classes:
-            sums = np.bincount(cell * self.classes + self.y, self.weight, size * self.classes).reshape(size, -1)
-        else:
-            sums = np.bincount(cell, self.weight * self.y, size)
-        weight = sums.sum(axis=1) if self.classes else np.bincount(cell, self.weight, size)
-        return np.column_stack([np.bincount(cell, minlength=size), weight, sums]).astype(float)
-
-
-def _lows(ranked: np.ndarray, running: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """The value at each share of the weight. One that fills the top by itself still gets a cell, by a cut below it."""
-    below_top = ranked[max(np.searchsorted(ranked, ranked[-1]) - 1, 0)]
-    return np.minimum(ranked[np.searchsorted(running, running[-1] * shares * (1 - 1e-12))], below_top)
-
-
-def _cuts_above(lows: np.ndarray, ranked: np.ndarray) -> list[float]:
-    """An edge between each of these values and the next: exported SQL could round a value across one that it is on."""
-    after = np.unique(np.searchsorted(ranked, lows + NOISE * np.abs(lows), side="right"))
-    return [_between(float(ranked[at - 1]), float(ranked[at])) for at in after[after < len(ranked)]]
-
-
-def _between(low: float, high: float) -> float:
-    """A short number near the middle."""
-    middle = low / 2 + high / 2
-    rounded = (float(f"{middle:.{digits}g}") for digits in range(1, 17))
-    return next((edge for edge in rounded if abs(edge - middle) < (high - low) / 4), low)

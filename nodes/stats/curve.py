@@ -8,6 +8,7 @@ import numpy as np
 from nodes.stats.cases import Cases, ratio
 
 GAINS_BINS = 20
+TOP_DEPTHS = np.array([0.1, 0.2, 0.5, 1, 2])  # percent, where budgets for alerts lie
 CALIBRATION_BINS = 10
 SCORE_EDGES = np.linspace(0, 1, 51)
 
@@ -120,6 +121,19 @@ class Curve:
             np.diff(each[:: GAINS_BINS // CALIBRATION_BINS])[::-1] for each in (edges, scores, hits)
         )
         return gains, {"weight": weight, "predicted": ratio(scores, weight), "actual": ratio(hits, weight)}
+
+    def top_gains(self, rows: float) -> dict[str, np.ndarray]:
+        """The cumulative gains above the first bin, at each depth that holds a row or more of so many."""
+        depth = TOP_DEPTHS[rows * TOP_DEPTHS >= 100]
+        edges = self.flagged[-1] * depth / 100
+        hits = np.interp(edges, self.flagged, self.hits)
+        return {
+            "depth": depth,
+            "lowest_score": self.cutoffs[np.searchsorted(self.flagged, edges * (1 - 1e-9))],
+            "cumulative_response": ratio(hits, edges),
+            "cumulative_lift": ratio(hits * self.flagged[-1], edges * self.hits[-1]),
+            "cumulative_captured": ratio(hits, self.hits[-1]),
+        }
 
     def distribution(self) -> dict[str, np.ndarray]:
         """The weight of each class between the SCORE_EDGES."""

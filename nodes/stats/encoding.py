@@ -233,6 +233,6 @@ def _first_parents(table: Table) -> np.ndarray:
     """Each row's origin; for a synthetic row, its first parent's."""
     if table.real.all():
         return table.origin
-    origin_of = np.zeros(table.row.max() + 1, int)
+    origin_of = np.full(table.row.max() + 1, -1)
     origin_of[table.row[table.real]] = table.origin[table.real]
     return np.where(table.real, table.origin, origin_of[table.parents[:, 0]])

@@ -63,6 +63,10 @@ class Translation:
                     comparisons.append((tool, spec))
                 elif spec["type"] == "score":
                     scorings.append((tool, spec))
+                elif spec["type"] == "reject_inference":
+                    self._infer(tool, spec)
+                elif spec["type"] == "partition" and self._above(given.tables, "reject_inference"):
+                    tool.remarks.append("the accepts keep their first partition, and the rejects only train.")
                 else:
                     alone = len(specs) == 1 or spec["type"] in ("model", tool.component.lower())
                     self._connect(tool, spec, tool.title if alone else f"{tool.title} {spec['type']}")
@@ -94,6 +98,22 @@ class Translation:
             tool.remarks.append(f"it does not get the predictions or the chosen inputs of {listed(outlet.models)}.")
         name = self._add(title, spec, parents)
         outlet.tables, outlet.models = (outlet.tables, [name]) if kind.gives == "model" else ([name], [])
+
+    def _above(self, names: list[str], type_: str) -> str | None:
+        """The nearest node of a type, from the first of these up its branch."""
+        if not names or (spec := self.nodes[names[0]])["type"] == type_:
+            return names[0] if names else None
+        parents = spec.get("from", [])
+        return self._above([parents] if isinstance(parents, str) else parents, type_)
+
+    def _infer(self, tool: Tool, spec: Spec) -> None:
+        """It reads the accepts as they leave their partition, since the inputs are grouped again below it."""
+        outlet = self.outlets[tool]
+        if not ((accepts := self._above(outlet.tables, "partition")) and outlet.to_score):
+            tool.remarks.append("the whole node, since it needs partitioned accepts, and rejects whose role is Score.")
+            return
+        rejects = self._add(Path(outlet.to_score[0]).stem, {"type": "source", "path": outlet.to_score[0]}, [])
+        self.outlets[tool] = Outlet([self._add(tool.title, spec, [accepts, rejects])])
 
     def _compare(self, comparisons: list[tuple[Tool, Spec]]) -> str | None:
         """A flow has one comparison, so the diagram's last one takes every model."""

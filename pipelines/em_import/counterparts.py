@@ -38,6 +38,9 @@ def _seed(tool: Tool, key: str) -> float | None:
     return None if (seed := tool.number(key)) == SEED else seed
 
 
+SCALING = {"scorecardPoints": 200, "odds": 50, "pointsToDoubleOdds": 20}
+
+
 def data_file(tool: Tool) -> str:
     """The name that the tool's table would have as a file. The diagram does not say where its library is."""
     table = tool.text("Table") or tool.peek("NewTable").rpartition(".")[2] or "data"
@@ -232,6 +235,19 @@ def _scaling(tool: Tool) -> Spec:
     return {"double": sign * (tool.number("pointsToDoubleOdds") or 20)} | _stepwise(tool)
 
 
+def _reject_inference(tool: Tool) -> list[Spec]:
+    method = tool.choice("InferenceMethod", {"FUZZY": "fuzzy", "PARCELING": "parceling", "HARDCUTOFF": "hard_cutoff"})
+    spec: Spec = {"type": "reject_inference", "method": method, "reject_rate": tool.number("RejectRate")}
+    increase, bands, points = map(tool.number, ("RateIncrease", "NumScoreBuckets", "CutOffScore"))
+    if method != "hard_cutoff":
+        drawn = {"bands": bands, "seed": _seed(tool, "RandomSeed")} if method == "parceling" else {}
+        return [spec | {"increase": None if increase == 1 else increase} | drawn]
+    card = next((parent.properties for parent in tool.parents if parent.component == "Scorecard"), tool.properties)
+    base, odds, double = (as_number(card.get(key, "")) or usual for key, usual in SCALING.items())
+    double *= -1 if card.get("reverseScore") == "Y" else 1
+    return [spec | {"cutoff": points and round(1 / (1 + odds * 2 ** ((points - base) / double)), 6)}]
+
+
 def _comparison(tool: Tool) -> list[Spec]:
     if tool.peek("SelectionCriteria") == "DEFAULT" and tool.peek("StatisticUsed") == "_VMISC_":
         tool.remarks.append(
@@ -280,6 +296,7 @@ COUNTERPARTS: dict[str, Callable[[Tool], list[Spec]]] = {
     "HPDMSVM": _model("svm", c="Penalty"),
     "MBR": _model("knn", k="NumberOfNeighbors"),
     "Scorecard": _model("scorecard", _scaling, points="scorecardPoints", odds="odds"),
+    "RejectInference": _reject_inference,
     "Ensemble": _ensemble,
     "ModelCompare": _comparison,
     "Score": lambda tool: [{"type": "score"}],

@@ -13,6 +13,7 @@ from nodes.faults import Fault, listed
 from nodes.model.ensemble import Ensemble
 from nodes.model.fitted import Candidate, FittedModel
 from nodes.model.model import FoldPrediction, Model
+from nodes.model.reject_inference import RejectInference
 from nodes.sample.held_back import hold_back
 from nodes.sample.partition import Partition
 from nodes.score.saved import SavedModel
@@ -41,6 +42,11 @@ def fit(node: Trainable[State], context: Context, table: Table) -> State:
 def apply(node: Trainable[State], context: Context, state: State, table: Table) -> Table:
     """The table as a fitted node changes it."""
     return node.apply(state, table)
+
+
+def infer_rejects(node: RejectInference, context: Context, table: Table, rejects: Table) -> Table:
+    """A table with rejected applicants among its training rows."""
+    return node.infer(context, table, rejects)
 
 
 def outer_fold(node: Partition, context: Context, table: Table, repeat: int, number: int) -> Table:

@@ -26,7 +26,7 @@ class StepOutput:
     notices: list[Notice]
     tables: dict[str, pd.DataFrame]
     charts: dict[ChartKind, pd.DataFrame]
-    files: dict[str, pd.DataFrame]
+    files: dict[str, pd.DataFrame | str]
     counts: pd.DataFrame | None  # partition, level, rows; for a node that outputs a table
     seconds: float
     model: str | None = None  # the name under which its model is assessed, if it is

@@ -42,7 +42,7 @@ class TaskResult:
     notices: list[Notice]
     tables: dict[str, pd.DataFrame]
     charts: dict[ChartKind, pd.DataFrame]
-    files: dict[str, pd.DataFrame]
+    files: dict[str, pd.DataFrame | str]
     counts: pd.DataFrame | None  # partition, level, rows; where the value is a table
     seconds: float
 

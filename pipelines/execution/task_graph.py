@@ -15,6 +15,7 @@ from nodes.base import Fixed, Node, Observing, Sampling, Trainable
 from nodes.context import Context
 from nodes.model.ensemble import Ensemble
 from nodes.model.model import Model
+from nodes.model.reject_inference import RejectInference
 from nodes.sample.held_back import FOLDS, inner_folds
 from nodes.sample.partition import Partition
 from nodes.table import Table, Target
@@ -88,6 +89,8 @@ class TaskGraph:
         tables = [self.table(parent, outer, inner) for parent in step.parents]
         if fixed := step.of(Fixed):
             task = self._task(actions.run_fixed, fixed, *tables)
+        elif inference := step.of(RejectInference):
+            task = self._task(actions.infer_rejects, inference, *tables)
         else:
             [trainable] = steps_of(Trainable, [step])
             task = self._task(actions.apply, trainable, self._task(actions.fit, trainable, *tables), *tables)

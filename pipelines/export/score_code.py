@@ -53,7 +53,8 @@ def score_code(model: SavedModel, keep: Sequence[str]) -> ScoreCode:
         if matrix := model.decision.matrix:
             results |= {headings.decision: _picked(choice, matrix.names), headings.expected: expected}
     if points := model.predictor.points:
-        results[POINTS] = _linear(margins, [points.factor], points.offset)
+        exact = _linear(margins, [points.factor], points.offset)
+        results[POINTS] = ("floor", ("add", exact, 0.5)) if points.whole else exact
     results[WARNING] = _warning(program, model, as_read, raw)
     kept = passed_on(model, keep)
     refuse_clashes(kept, results)

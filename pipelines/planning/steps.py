@@ -11,6 +11,7 @@ from typing_extensions import TypeVar
 
 from nodes.base import Fixed, Node, Trainable
 from nodes.faults import Fault
+from nodes.model.reject_inference import RejectInference
 from nodes.sample.partition import Partition
 from pipelines.flow.graph import FaultList, NodeSpec
 
@@ -140,8 +141,11 @@ def _check_branch(step: Step) -> None:
         raise Fault("a model needs a partition upstream. Add `split: {type: partition}` above it.")
     if len(partitions := step.on_branch(Partition)) > 1 and partitions[-1] is step:
         raise Fault(f'"{partitions[0].spec.id}" has already partitioned these rows. Keep one partition.')
-    if isinstance(node, Fixed) and node.takes == "tables":
-        for side in step.parents[1:] if node.keeps_first_rows else step.parents:
+    if isinstance(node, RejectInference) and len(step.parents) != 2:
+        raise Fault("it needs two tables, the accepts and then the rejects. List them under `from:`.", "from")
+    if node.takes == "tables":
+        stacks = isinstance(node, Fixed) and not node.keeps_first_rows
+        for side in step.parents if stacks else step.parents[1:]:
             if early := side.partition or side.first_trainable:
                 raise Fault(f'"{early.spec.id}" learns from or splits a table that it brings in. Move that below it.')
 
@@ -164,7 +168,8 @@ def partition_first(steps: list[Step], faults: FaultList) -> list[Step]:
     def moved(step: Step) -> Step:
         parents = tuple(map(moved, step.parents))
         if step in acts_before:
-            parents = (shared(replace(acts_before[step], parents=parents, labels=(), moved_above=step.spec.id)),)
+            early = replace(acts_before[step], parents=parents[:1], labels=(), moved_above=step.spec.id)
+            parents = (shared(early), *parents[1:])
         if not step.of(Partition):
             return replace(step, parents=parents)
         return parents[0] if parents[0].partition else shared(replace(step, parents=parents))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from html import escape
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from pipelines.report.leaderboard import COLOURS, Leaderboard, colour
 from pipelines.report.words import Translator
 
 LEVELS = 8  # of a multiclass target that have curves; it bounds the size of the page
+CHARACTERISTICS = 30
 GREY = "#98a2b0"
 KINDS = {"copied": COLOURS[1], "synthetic": COLOURS[2], "removed": "#c0281c"}
 SHARE = {"tickformat": ".0%", "hoverformat": ".1%"}
@@ -62,10 +64,11 @@ def series(leaderboard: Leaderboard) -> dict[str, dict[int, dict[str, Any]]]:
     """The numbers behind the overlays and the slider, by "partition level" and then by model."""
     assessment, levels = leaderboard.assessment, levels_drawn(leaderboard)
     amount = {"amount": assessment.unit} if assessment.unit in assessment.curves else {}
+    gains = assessment.gains[assessment.gains["weight"].notna()]  # the few rows at the very top would swamp a chart
     wanted: list[tuple[pd.DataFrame, dict[str, Any]]] = [
         (assessment.curves, {name: name for name in ("cutoff", "tp", "fp", "fn", "tn", "own")} | amount),
-        (assessment.gains, {"depth": "depth", "lift": "cumulative_lift", "captured": "cumulative_captured"}),
-        (assessment.gains, {"response": "response"}),
+        (gains, {"depth": "depth", "lift": "cumulative_lift", "captured": "cumulative_captured"}),
+        (gains, {"response": "response"}),
         (assessment.calibration, {"predicted": "predicted", "actual": "actual"}),
         (assessment.distributions, {"low": "low", "events": "events", "others": "others"}),
     ]
@@ -247,3 +250,41 @@ def pictures(cells: pd.DataFrame, words: Translator) -> list[Chart]:
         figure = {"data": data, "layout": layout | {"margin": dict.fromkeys("lrtb", 2)}}
         charts.append(Chart(words("Class {level}", level=level), "", figure, key))
     return charts
+
+
+def characteristics(card: pd.DataFrame, words: Translator) -> list[Chart]:
+    """For each of a scorecard's inputs, each bin's bad rate in the training and the validation rows."""
+    sides = {"train": ("bad_rate", COLOURS[0]), "validation": ("validation_bad_rate", COLOURS[1])}
+    sides = {side: drawn for side, drawn in sides.items() if drawn[0] in card}
+    key, charts = {words.term(side): paint for side, (_, paint) in sides.items()}, []
+    for name, bins in islice(card.groupby("input", sort=False), CHARACTERISTICS):
+        names = {str(place): text(shortened(label, 22)) for place, label in enumerate(bins["bin"])}
+        data = [
+            {
+                "type": "bar",
+                "orientation": "h",
+                "y": list(names),
+                "x": _plain(bins[rate]),
+                "marker": {"color": paint},
+                "hoverinfo": "x+y",
+            }
+            for rate, paint in sides.values()
+        ]
+        levels = {"type": "category", "labelalias": names, "dtick": 1, "autorange": "reversed"}
+        charts.append(Chart(str(name), "", {"data": data, "layout": {"yaxis": levels, "xaxis": SHARE}}, key))
+    return charts
+
+
+def approvals(leaderboard: Leaderboard, words: Translator) -> Chart:
+    """The bad rate among the approved, against their share, for the best few models."""
+    rows, data, key = leaderboard.assessment.approvals, [], {}
+    for model in (model for model in leaderboard.models if model.picked):
+        own = rows[(rows["model"] == model.name) & (rows["partition"] == leaderboard.side)]
+        marker = {"color": model.colour, "size": np.where(own["own"], 11, 4).tolist()}
+        points = {"x": _plain(own["approved_share"]), "y": _plain(own["bad_rate"]), "name": text(model.label)}
+        data.append(points | {"mode": "lines+markers", "marker": marker, "hoverinfo": "x+y"})
+        key[model.label] = model.colour
+    rate = {"tickformat": ".1%", "hoverformat": ".2%", "rangemode": "tozero"}
+    layout = {"xaxis": _axis(words("approved share"), SHARE, WHOLE), "yaxis": _axis(words("bad rate"), rate)}
+    note = words("Lower is better. A large dot marks a model's own cutoff.")
+    return Chart(words("Approval rate against bad rate"), note, {"data": data, "layout": layout}, key)

@@ -46,6 +46,16 @@ class ReportData:
                     found.append(step.id)
         return list(dict.fromkeys(found))
 
+    @property
+    def for_committee(self) -> bool:
+        """Whether a binary flow has a scorecard, or anything else that only a validation committee's tables show."""
+        if not (self.leaderboard and self.leaderboard.target.kind == "binary"):
+            return False
+        assessment = self.leaderboard.assessment
+        asked = any(step.options.get("swap_against") for step in self.output.steps)
+        tables = (assessment.grades, assessment.periods, assessment.segments)
+        return asked or any(map(len, tables)) or any(each.fitted.predictor.points for each in self.output.candidates)
+
     def modelled(self) -> dict[str, list[RankedModel]]:
         """The steps whose tables are shown with a model, and not with their node."""
         models = defaultdict(list)

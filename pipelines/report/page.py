@@ -15,6 +15,7 @@ import yaml
 from markupsafe import Markup, escape
 
 from nodes.explore.explore import Explore
+from nodes.labels import label
 from nodes.sample.leakage import LEAKING
 from nodes.sample.partition import Partition
 from pipelines.report import answer, charts, drawings, tables
@@ -93,6 +94,7 @@ def _body(contents: ReportData, figures: list[dict[str, Any]]) -> str:
     environment.tests["node"] = lambda step, kind: isinstance(step.node, kind)
     environment.filters |= {
         "number": number,
+        "plain": label,
         "signed": signed,
         "percent": percent,
         "term": words.term,
@@ -106,6 +108,7 @@ def _body(contents: ReportData, figures: list[dict[str, Any]]) -> str:
         "_": words,
         "makers": contents.makers,
         "rescalers": contents.rescalers,
+        "for_committee": contents.for_committee,
         "modelled": contents.modelled(),
         "matrix": tables.matrix,
         "nodes": drawings.by_node(steps),

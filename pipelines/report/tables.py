@@ -10,7 +10,18 @@ import pandas as pd
 from pipelines.report.words import ABSENT, Translator, is_absent, is_number, number, percent
 
 ROWS, COLUMNS = 150, 30  # the workbook holds the rest
-TERMS = ("partition", "verdict", "metric", "role", "stage", "measure", "band")  # columns of the product's own words
+TERMS = (
+    "partition",
+    "verdict",
+    "metric",
+    "role",
+    "stage",
+    "measure",
+    "band",
+    "set",
+    "drift",
+    "applicants",
+)  # columns of the product's own words
 BARRED = ("importance", "worth", "information_value", "information value")
 SHARES = ("share", "captured")  # how the headings of percentages end
 
@@ -44,12 +55,16 @@ class Scale:
         return f"{self.at(min(one, other))};width:{96 * abs(other - one) / self.span:.1f}%"
 
 
-def by_model(frame: pd.DataFrame, partition: str) -> dict[str, Columns]:
-    """One partition of one of the assessment's frames, cut up by model."""
-    frame = frame[frame["partition"] == partition].dropna(axis="columns", how="all")
-    columns = {name: frame[name].to_numpy() for name in frame if name not in ("model", "partition")}
+def by_model(frame: pd.DataFrame, partition: str | None = None) -> dict[str, Columns]:
+    """One of the assessment's frames, or one partition of it, cut up by model. Each has the columns that it fills."""
+    if partition:
+        frame = frame[frame["partition"] == partition].drop(columns="partition")
+    columns = {name: frame[name].to_numpy() for name in frame if name != "model"}
     groups = frame.groupby("model").indices if len(frame) else {}
-    return {model: {name: values[rows] for name, values in columns.items()} for model, rows in groups.items()}
+    return {
+        model: {name: values[rows] for name, values in columns.items() if pd.notna(values[rows]).any()}
+        for model, rows in groups.items()
+    }
 
 
 def only(table: Columns, names: list[str]) -> Columns:

@@ -18,6 +18,8 @@ NAMES = {name: metric.label for name, metric in METRICS.items()} | {
     "chi_square": "chi-square",
     "woe": "WOE",
     "iv": "IV",
+    "psi": "PSI",
+    "validation_woe": "validation WOE",
     "minus_2_log_likelihood": "−2 log L",
 }
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -73,8 +74,11 @@ def _sentences(assessment: Assessment) -> list[str]:
 def _write_data(output: RunOutput, saved: Mapping[str, SavedModel], folder: Path) -> dict[str, str]:
     counts = [step.counts.assign(node=step.name) for step in output.steps if step.counts is not None]
     write_table([pd.concat(counts)[["node", "partition", "level", "rows"]]], folder / "counts.csv")
-    for name, frame in _asked_for(output).items():
-        write_table([frame], folder / name)
+    for name, content in _asked_for(output).items():
+        if isinstance(content, str):
+            (folder / name).write_bytes(content.encode())
+        else:
+            write_table([content], folder / name)
     if output.assessment is None or output.table is None:
         return {}
     write_table([output.assessment.comparison], folder / "comparison.csv")
@@ -91,12 +95,14 @@ def _write_data(output: RunOutput, saved: Mapping[str, SavedModel], folder: Path
     return files
 
 
-def _asked_for(output: RunOutput) -> dict[str, pd.DataFrame]:
+def _asked_for(output: RunOutput) -> dict[str, pd.DataFrame | str]:
     """The nodes' own files. Where several steps ask for one name, each gets its own."""
-    asking: dict[str, dict[str, pd.DataFrame]] = {}
+    asking: dict[str, dict[str, Any]] = {}
     for step in output.steps:
         for name, frame in step.files.items():
-            if not isinstance(step.node, Partition) or not any(map(frame.equals, asking.get(name, {}).values())):
+            if not isinstance(step.node, Partition) or not any(
+                map(pd.DataFrame(frame).equals, asking.get(name, {}).values())
+            ):
                 asking.setdefault(name, {})[step.name] = frame
     taken, files = set(OWN), {}
     for name, by_step in asking.items():

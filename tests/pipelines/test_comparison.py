@@ -39,7 +39,9 @@ def test_enterprise_miners_figures_for_its_regression(hmeq):
         [0.90339, 0.11969, 0.08520], abs=1e-5
     )
     assert confusion["weight"].tolist() == [1350, 81, 133, 224]
-    assert gains["cumulative_lift"][:4].tolist() == approx([4.84146, 4.28093, 3.89129, 3.55345], abs=1e-5)
+    assert gains.query("depth >= 5")["cumulative_lift"][:4].tolist() == approx(
+        [4.84146, 4.28093, 3.89129, 3.55345], abs=1e-5
+    )
 
 
 def test_oversampling_a_regression_on_hmeq_only_moves_its_cutoff(hmeq):

@@ -47,7 +47,7 @@ def test_the_regressions_assessment_is_its(found):
     assert [reported.misclassification, reported.brier] == pytest.approx([0.11969, 0.08520], abs=1e-5)
     confusion = found.assessment.confusion.query(rows).set_index(["actual", "predicted"]).weight
     assert confusion.to_dict() == {("1", "0"): 133, ("0", "0"): 1350, ("0", "1"): 81, ("1", "1"): 224}
-    lifts = found.assessment.gains.query(rows).cumulative_lift[:4]
+    lifts = found.assessment.gains.query(rows).query("depth >= 5").cumulative_lift[:4]
     assert lifts.tolist() == pytest.approx([4.84146, 4.28093, 3.89129, 3.55345], abs=1e-5)
 
 

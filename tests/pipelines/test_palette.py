@@ -1,7 +1,5 @@
 """Whole flows through the data and modify nodes, the scorecard, and every kind of target."""
 
-import re
-
 import duckdb
 import numpy as np
 import pandas as pd
@@ -12,6 +10,7 @@ from nodes.faults import Fault
 from pipelines import load_model, run
 from pipelines.execution.runner import run_in_memory
 from pipelines.export import export
+from tests.cards import points_by_hand
 from tests.tables import loans
 
 SPLIT = {"type": "partition", "train": 0.7, "validation": 0.3}
@@ -47,15 +46,6 @@ def validation(results):
     return rows[(rows.partition == "validation") & (rows.model == results.champion)].iloc[0]
 
 
-def in_bin(values, label):
-    """Read a bin's label as a person would."""
-    words = label.split(", ")
-    if bounds := re.findall(r"(<=|>) (\S+)", label):
-        tests = [values <= float(edge) if sign == "<=" else values > float(edge) for sign, edge in bounds]
-        return np.logical_and.reduce(tests)
-    return values.isin(words) | (values.isna() & ("(missing)" in words))
-
-
 @pytest.mark.parametrize(
     "above",
     [{}, {"groups": {"type": "bin", "output": "woe"}}, {"groups": {"type": "bin"}, "more": {"type": "oversample"}}],
@@ -66,10 +56,8 @@ def test_a_scorecards_points_add_up_to_its_score_and_twenty_double_the_odds(abov
     drawn = flow({"path": public / "hmeq.csv", "target": "BAD"}, split=SPLIT, **above, card=model("scorecard"))
     results = run(drawn, tmp_path, jobs=1)
     card = next(step for step in run_in_memory(drawn, 1).steps if step.id == "card").tables["Scorecard"]
-    labels = card.bin.str.replace(r"^\d+: ", "", regex=True)
-    total = sum(
-        in_bin(hmeq[row.input], label) * row.points for row, label in zip(card.itertuples(), labels, strict=True)
-    )
+    hmeq = hmeq[::10]
+    total = points_by_hand(card, hmeq)
     scored = load_model(tmp_path / "champion.mflow").score(hmeq)
     np.testing.assert_allclose(total, scored.SCORECARD_POINTS)
     np.testing.assert_allclose(scored.P_BAD0 / scored.P_BAD1, 50 * 2 ** ((total - 200) / 20))

@@ -69,7 +69,10 @@ def test_special_codes_get_a_bin_each():
     months = rng.choice([-9, -8, *range(60)], 8000, p=[0.02, 0.03, *[0.95 / 60] * 60])
     y = np.select([months == -9, months == -8], [rng.random(8000) < 0.6, 0], frame.y)
     card = step(outcome(frame.assign(months=months, y=y), Y, split=SPLIT, m=entry("model", "scorecard")), "m")
-    assert card.tables["Scorecard"].query("input == 'months'").bin.tolist()[:2] == ["<= -8.5", "> -8.5 and <= -4"]
+    assert card.tables["Scorecard"].query("input == 'months'").bin.tolist()[-2:] == [
+        "-9 (code), (missing)",
+        "-8 (code)",
+    ]
 
 
 def test_p_values_are_withheld_after_supervised_bins_and_said_to_flatter_after_selection():

@@ -11,7 +11,7 @@ from nodes.expression import column
 from nodes.model.blend import Blend
 from nodes.model.learners.neural import Neural
 from nodes.model.members import HUGE, SMALL, Boosted, ExtraTrees, Member, Plain, SharedRows, Splines
-from nodes.model.model import Model
+from nodes.model.monotone import Monotone
 from nodes.model.predictor import Predictor, member_column
 from nodes.model.training import THIN, LearnerFit, TrainingData
 from nodes.stats.encoding import EVERY_PAIR, Encoding, discrete, encode
@@ -45,7 +45,7 @@ PORTFOLIOS: dict[str, dict[str, Member]] = {
 }
 
 
-class Auto(Model):
+class Auto(Monotone):
     """Boosted trees, a smooth regression, and extra trees or a network, blended on held-back records.
 
     It encodes codes with their counts and their strongest pairs. Members that add nothing are left out.
@@ -65,8 +65,10 @@ class Auto(Model):
         return True
 
     def encoding(self, train: Table, codes: list[str], seed: int) -> Encoding:
-        """With counts and pairs."""
-        return encode(train, codes, seed, True, QUICK_PAIRS if self.effort == "quick" else EVERY_PAIR, discrete(train))
+        """With counts and pairs. A pair's evidence could go either way, so a constrained input is in none."""
+        constrained = self.directions(train)
+        partners = [name for name in discrete(train) if name not in constrained]
+        return encode(train, codes, seed, True, QUICK_PAIRS if self.effort == "quick" else EVERY_PAIR, partners)
 
     def fit(self, data: TrainingData) -> LearnerFit:
         """Try every member against the held-back rows; in a final fit, fit those that the folds chose."""

@@ -8,6 +8,7 @@ from nodes.base import option
 from nodes.model.boosted import BinnedRows, boosting_settings
 from nodes.model.lightgbm_trees import WIDE
 from nodes.model.model import Model
+from nodes.model.monotone import Monotone
 from nodes.model.training import LARGE, THIN, LearnerFit, TrainingData
 
 
@@ -47,7 +48,7 @@ class BoostedTrees(Model):
         return BinnedRows(data, params).boosted(data, params, self.trees)
 
 
-class Boosting(BoostedTrees):
+class Boosting(BoostedTrees, Monotone):
     """Gradient boosting by LightGBM, stopped on held-back records."""
 
     thin: bool = option(True, THIN)

@@ -39,8 +39,11 @@ class Regression(Model):
         """Regress on the inputs as they are."""
         return self.regress(data, linear_features(data.train, every_level=bool(self.ridge)))
 
-    def regress(self, data: TrainingData, features: list[Feature]) -> LearnerFit:
-        """Fit these features. The result has one layer, whose inputs are the features that were kept."""
+    def regress(self, data: TrainingData, features: list[Feature], freedom: int | None = None) -> LearnerFit:
+        """Fit these features. The result has one layer, whose inputs are the features that were kept.
+
+        `freedom` counts all that was learned from the target, where that is more than a coefficient for each feature.
+        """
         problem = Problem.of(standardised(features, data.train), data.y_matrix, data.weight, data.link)
         ridge = np.array([0, *((self.ridge or 0) / feature.scale**2 for feature in features)])
         free = np.ones(len(ridge), bool) if self.ridge else _independent(problem)
@@ -53,7 +56,7 @@ class Regression(Model):
                 f"and they have no standard errors: {_labels(features, separating)}."
             )
 
-        penalty, candidates = None, int(free[1:].sum())
+        penalty, candidates = None, freedom or int(free[1:].sum())
         if self.selection == "lasso":
             solution, penalty = lasso(data, problem, features, ridge, free)
             free[1:] &= solution.beta[:, 1:].any(axis=0)
@@ -65,7 +68,7 @@ class Regression(Model):
         penalised = bool(self.ridge) or self.selection == "lasso"
         shrinkage = 1.0 if penalised or data.corrected else overfit_shrinkage(data, problem, solution, free, candidates)
 
-        def describe(predictor: Predictor) -> None:
+        def describe(predictor: Predictor, table: Table) -> None:
             errors = np.full((len(biases), free.sum()), np.nan)
             if reason := _why_no_errors(data.train, kept, penalised):
                 data.context.notice(f"Standard errors and p-values are withheld: they do not hold for {reason}.")

@@ -6,20 +6,21 @@ import numpy as np
 
 from nodes.base import option
 from nodes.model.lightgbm_trees import single_tree_settings, tree_inputs, trees_of
-from nodes.model.model import Model
+from nodes.model.monotone import Monotone
 from nodes.model.predictor import Predictor
 from nodes.model.training import THIN, LearnerFit, TrainingData
 from nodes.model.tree_rules import rules
 from nodes.stats.design import matrix
 from nodes.stats.links import log_odds
 from nodes.stats.trees import TreeNodes, Trees, generations, grow_cart, leaves_reached
+from nodes.table import Table
 
 MOST_LEAVES = 4096
 PRICES = np.linspace(-2, -11, 28)  # logs of the share of the root's impurity that a split must remove to stay
 ROOT = np.array([0])
 
 
-class Tree(Model):
+class Tree(Monotone):
     """One tree, by the Gini rule, pruned by cost and complexity on held-back records."""
 
     depth: int = option(8, "Greatest depth.", ge=1, le=50)
@@ -48,7 +49,7 @@ class Tree(Model):
             price = PRICES[data.simplest(outputs[grown.stops(each)[reached]] for each in PRICES)]
         tree, kept = grown.pruned(-np.inf if price is None else price)
 
-        def describe(predictor: Predictor) -> None:
+        def describe(predictor: Predictor, table: Table) -> None:
             scores = predictor.scores(outputs[kept])
             data.context.chart("tree", rules(tree, features, grown.rows[kept], scores, drawn.train))
 
@@ -84,8 +85,28 @@ class GrownTree:
         for splits in self.depths:  # one row's worth of the parent's rate keeps a pure leaf from claiming certainty
             for child in (nodes.left[splits], nodes.right[splits]):
                 self.values[child] = (totals[child] + self.values[splits]) / (mass[child] + 1)
+        if data.directions:
+            self._constrain(np.array(data.constraints))
         impurity = (data.weight @ (data.y_matrix - data.mean) ** 2).sum()
         self.explained = (mass * (means - data.mean) ** 2).sum(axis=1) / max(impurity, 1e-300)
+
+    def _constrain(self, directions: np.ndarray) -> None:
+        """Keep all values on one side of a constrained split from passing any on the other, wherever it is pruned."""
+        values = self.values[:, 0]
+        low, high = np.full(len(values), -np.inf), np.full(len(values), np.inf)
+        for splits in self.depths:
+            sign, left, right = (
+                directions[self.nodes.feature[splits]],
+                self.nodes.left[splits],
+                self.nodes.right[splits],
+            )
+            middle = np.clip((values[left] + values[right]) / 2, low[splits], high[splits])
+            for child, side in ((left, -sign), (right, sign)):
+                low[child], high[child] = (
+                    np.where(side > 0, middle, low[splits]),
+                    np.where(side < 0, middle, high[splits]),
+                )
+                values[child] = values[child].clip(low[child], high[child])
 
     def stops(self, price: float) -> np.ndarray:
         """For each node, where its rows stop in the best subtree at this price per leaf."""

@@ -9,7 +9,7 @@ import numpy as np
 from nodes.base import option
 from nodes.faults import require
 from nodes.model.lightgbm_trees import tree_inputs
-from nodes.model.model import Model
+from nodes.model.monotone import Monotone
 from nodes.model.stopping import boost
 from nodes.model.training import THIN, LearnerFit, TrainingData
 from nodes.stats.design import matrix
@@ -19,7 +19,7 @@ from nodes.stats.trees import TreeNodes, Trees
 OBJECTIVES = {"logistic": "binary:logistic", "softmax": "multi:softprob", "identity": "reg:squarederror"}
 
 
-class XGBoost(Model):
+class XGBoost(Monotone):
     """Gradient boosting by XGBoost, stopped on held-back records. It needs the `xgboost` extra."""
 
     trees: int | None = option(None, "Rounds of boosting. By default, it stops early.", ge=1, le=10_000)
@@ -52,6 +52,8 @@ class XGBoost(Model):
             "seed": data.context.seed,
             "nthread": 1,  # its sums, and so its trees, can differ with the number of threads
         }
+        if data.directions:
+            params["monotone_constraints"] = tuple(data.constraints)
         if outputs > 1:
             params["num_class"] = outputs
         booster = xgboost.Booster(params, [train, held_back])

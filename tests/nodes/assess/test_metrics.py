@@ -152,7 +152,7 @@ def test_gains_follow_enterprise_miners_rule(seed, rows):
         "lowest_score": [ranked[each].min() for each in bins],
     }
     for name, values in expected.items():
-        assert found.gains[name].to_numpy() == approx(values, abs=1e-9), name
+        assert found.gains.query("depth >= 5")[name].to_numpy() == approx(values, abs=1e-9), name
     assert found.comparison["lift_10"][0] == approx(expected["cumulative_lift"][1])
 
 

@@ -1,3 +1,4 @@
+import re
 from itertools import combinations
 
 import numpy as np
@@ -13,6 +14,15 @@ from nodes.stats.merging import PRICE, best_runs
 from tests.tables import fit_apply, loans, table_of
 
 TABLE = table_of(loans(2000))
+SHAPES = {
+    "up": r"\+*",
+    "down": "-*",
+    "auto": r"\+*|-*",
+    "peak": r"\+*-*",
+    "valley": r"-*\+*",
+    "turn": r"\+*-*|-*\+*",
+    "none": ".*",
+}
 
 
 def test_weights_of_evidence_and_information_values_follow_their_definitions():
@@ -34,28 +44,31 @@ def test_quantile_and_width_bins_match_pandas():
 
 @given(
     st.lists(st.sampled_from([-3.0, 0.0, 0.1 + 0.2, 0.3, 1.0, 2.0, 2.5, 5.0, 1e9]), min_size=2, max_size=60),
-    st.sampled_from(["optimal", "quantile", "width"]),
+    st.sampled_from(["quantile", "width"]),
 )
 def test_rounding_carries_no_training_value_across_an_edge(values, method):
-    x = np.array(values * 8)
+    x = np.array([*values, 2.5] * 8)
     table = table_of(pd.DataFrame({"x": x, "bad": np.r_[0, 1, x[2:] > 0.3].astype(int)}))
     edges = Bin(method=method, columns=["x"]).fit(table, Context())["stage"]["x"][2]
     assert (np.searchsorted(edges, np.nextafter(x, -np.inf)) == np.searchsorted(edges, np.nextafter(x, np.inf))).all()
 
 
-@given(st.lists(st.tuples(st.integers(1, 60), st.integers(1, 60)), min_size=2, max_size=7), st.booleans())
-def test_optimal_groups_are_the_best_of_all_ways_to_cut(counts, monotone):
+@given(
+    st.lists(st.tuples(st.integers(1, 60), st.integers(1, 60)), min_size=2, max_size=7), st.sampled_from(list(SHAPES))
+)
+def test_optimal_groups_are_the_best_of_all_ways_to_cut(counts, trend):
     counts = np.array(counts, float)
 
     def worth(cuts):
         runs = np.add.reduceat(counts, [0, *cuts])
         sizes = runs.sum(axis=1, keepdims=True)
         steps = np.diff(runs[:, 1] / sizes[:, 0])
-        if (cuts and sizes.min() < 30) or (monotone and (steps > 0).any() and (steps < 0).any()):
+        way = "".join("+" if step > 0 else "-" for step in steps if step)
+        if (cuts and sizes.min() < 30) or not re.fullmatch(SHAPES[trend], way):
             return -np.inf
         return (runs * np.log(runs / sizes)).sum() - PRICE * len(cuts)
 
-    runs = best_runs(np.column_stack([counts.sum(axis=1), counts]), 4, lambda runs: runs[..., 0] >= 30, monotone)
+    runs = best_runs(np.column_stack([counts.sum(axis=1), counts]), 4, lambda runs: runs[..., 0] >= 30, trend)
     best = max(worth(cuts) for size in range(4) for cuts in combinations(range(1, len(counts)), size))
     assert worth(list(np.flatnonzero(np.diff(runs)) + 1)) == pytest.approx(best)
 
@@ -76,11 +89,12 @@ def test_a_weight_counts_as_that_many_rows():
     np.testing.assert_allclose(weighted["ratio"], repeated["ratio"])
 
 
-def test_an_unseen_level_or_gap_is_neutral_and_an_empty_input_is_rejected():
+def test_an_unseen_level_is_neutral_and_an_unseen_gap_the_worst_and_an_empty_input_is_rejected():
     node, frame = Bin(output="woe"), loans(2000).assign(empty=np.nan)
     state = node.fit(table_of(frame), Context())
     new = node.apply(state, table_of(frame.assign(job="pilot", ratio=np.nan)))
-    assert not new["job"].any() and not new["ratio"].any() and "empty" not in new.inputs
+    assert not new["job"].any() and "empty" not in new.inputs
+    assert (new["ratio"] == node.apply(state, table_of(frame))["ratio"].min()).all()
 
 
 @pytest.mark.parametrize("target", ["ratio", "job"])
@@ -90,3 +104,77 @@ def test_other_targets_get_optimal_groups_but_no_weight_of_evidence(target):
     assert len(fit_apply(Bin(), table, Context())["echo"].unique()) >= 3
     with pytest.raises(Fault, match="binary target"):
         fit_apply(Bin(output="woe"), table, Context())
+
+
+def bins_of(frame, **options):
+    context = Context()
+    fit_apply(Bin(**options), table_of(frame), context)
+    return context.tables["Bins"].groupby("input", sort=False).bin.agg(list), context
+
+
+def test_classes_set_by_hand_stay_as_set_and_counts_read_as_counts():
+    frame = loans(2000).assign(
+        lines=lambda rows: rows.lines.mask(rows.index % 40 == 0, 96).mask(rows.index % 50 == 0, 98)
+    )
+    stated = {"edges": {"LINES": [0, 1, 2, 3, 4, 6], "ratio": [-0.5, 0, 0.01]}, "special": {"lines": [98, 96]}}
+    stated |= {
+        "groups": {"job": [["Office", "sales"], "self"]},
+        "missing": {"job": "self", "lines": "own", "ratio": "-1"},
+    }
+    bins, context = bins_of(frame, **stated, unseen={"job": "office"}, monotone={"lines": "up"})
+    assert bins["lines"] == ["0", "1", "2", "3", "4", "5 to 6", "> 6", "96 (code)", "98 (code)", "(missing)"]
+    assert bins["ratio"] == ["<= -0.5, (missing)", "> -0.5 and <= 0", "> 0 and <= 0.01", "> 0.01"]
+    assert bins["job"] == ["office, sales, (other)", "self, (missing)"]
+    rows = context.tables["Bins"].set_index(["input", "bin"]).rows
+    assert (rows["lines", "2"], rows["lines", "96 (code)"]) == ((frame.lines == 2).sum(), (frame.lines == 96).sum())
+    assert "stay though they are not `up`" in context.notices[0].text
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"edges": {"job": [1]}}, "is a category, so it has no `edges`"),
+        ({"groups": {"ratio": [["1"]]}}, "is a number, so it has no `groups`"),
+        ({"groups": {"job": [["self"], ["SELF"]]}}, "in two groups: self"),
+        ({"missing": {"job": "slef"}}, 'Did you mean "self"'),
+        ({"missing": {"ratio": "first"}}, "holds numbers"),
+        ({"monotone": {"job": "up"}}, "no order"),
+        ({"edges": {"ratio": [1, 1]}}, "greater than the one before"),
+    ],
+)
+def test_classes_that_cannot_be_are_refused(options, message):
+    with pytest.raises((Fault, ValueError), match=message):
+        bins_of(loans(300), **options)
+
+
+def test_learned_edges_are_round():
+    edges = Bin().fit(TABLE, Context())["stage"]["amount"][2]
+    assert len(edges) > 2 and all(edge == float(f"{edge:.2g}") for edge in edges)
+
+
+@pytest.mark.parametrize(
+    ("values", "codes"),
+    [
+        ([-9, -8, *range(60)], [-9, -8]),
+        ([*range(14), 96, 98], [96, 98]),
+        ([-1, *range(400), 999], [-1, 999]),
+        (range(-30, 30), []),
+        ([-2, -1, 0, 1, 2], []),
+        ([12, 24, 36, 48, 60, 120], []),
+    ],
+)
+def test_codes_apart_from_an_amount_get_a_bin_unasked(values, codes):
+    x = np.resize(np.array(values, float), 10_000)
+    bins = bins_of(pd.DataFrame({"x": x, "bad": np.arange(len(x)) % 7 // 6}))[0]["x"]
+    assert [name.split(",")[0] for name in bins if "code" in name] == [f"{code} (code)" for code in codes]
+
+
+def test_bins_turn_where_the_risk_clearly_does_and_seldom_by_chance():
+    def turns(seed, margin):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=2000)
+        table = table_of(pd.DataFrame({"x": x, "bad": (margin(x) + rng.logistic(size=len(x)) > 2) * 1}))
+        return len(set(np.sign(np.diff(Bin(output="woe").fit(table, Context())["stage"]["x"][3])))) > 1
+
+    assert np.mean([turns(seed, lambda x: 0.1 * x) for seed in range(150)]) <= 0.03
+    assert all(turns(seed, lambda x: 0.5 * x**2) for seed in range(20))

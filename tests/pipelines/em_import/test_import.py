@@ -124,6 +124,7 @@ def test_every_counterpart_gives_a_flow_that_runs(imported, tmp_path):
     assert COUNTERPARTS.keys() - {node.get("COMPONENT") for chain in chains for node in chain} == {
         "DataSource",
         "HPDMPartition",
+        "RejectInference",
     }
     nodes, _ = imported(*chains)
     assert nodes["sample"] == {"type": "undersample", "from": "stat_explore", "share": 0.4}
@@ -163,3 +164,23 @@ def test_what_is_no_diagram_is_refused(text, message, tmp_path):
     (tmp_path / "diagram.xml").write_text(text.format(file=(tmp_path / "private.txt").as_uri()))
     with pytest.raises(Fault, match=message):
         import_diagram(tmp_path / "diagram.xml")
+
+
+@pytest.mark.parametrize(
+    ("settings", "options"),
+    [
+        ({"InferenceMethod": "FUZZY", "RateIncrease": 2}, {"method": "fuzzy", "increase": 2}),
+        ({"InferenceMethod": "PARCELING", "NumScoreBuckets": 25}, {"method": "parceling", "bands": 25}),
+        ({"InferenceMethod": "HARDCUTOFF", "CutOffScore": 580}, {"method": "hard_cutoff", "cutoff": 1 / 16}),
+    ],
+)
+def test_reject_inference_takes_the_accepts_from_their_one_partition(imported, tmp_path, settings, options):
+    infer, card = tool("RejectInference", RejectRate=0.4, **settings), tool("Scorecard", scorecardPoints=600, odds=30)
+    again = tool("Partition", title="Again"), tool("IGN", title="Regroup"), tool("Scorecard", title="All")
+    rejects = tool("FileImport", Role="SCORE", IFileName="declined.csv", title="R")
+    nodes, _ = imported([data(), SPLIT, tool("IGN"), card, infer, *again], [rejects, infer])
+    assert (
+        nodes["reject_inference"].items() >= (options | {"from": ["partition", "declined"], "reject_rate": 0.4}).items()
+    )
+    loans(80, seed=1).drop(columns="bad").to_csv(tmp_path / "declined.csv", index=False)
+    assert len(run_in_memory(tmp_path / "flow.yaml", 1).candidates) == 2
