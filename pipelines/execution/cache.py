@@ -18,7 +18,7 @@ import platformdirs
 from nodes.faults import Fault
 from nodes.paths import files_at
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 DEFAULT_MEGABYTES = 2048
 LIBRARIES = (
     "charset-normalizer duckdb imbalanced-learn lightgbm numpy pandas plotly pyarrow pydantic pyreadstat "

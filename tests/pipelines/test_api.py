@@ -163,3 +163,12 @@ def test_the_cache_keeps_what_was_used_last_within_its_bound(tmp_path, monkeypat
     assert [number for number in range(10) if cache.get(str(number))] == [0, 8, 9]
     assert cache.sweep(0) > 900_000
     assert [path.name for path in cache.folder.iterdir()] == ["mine.txt"]
+
+
+def test_the_codes_digest_covers_both_packages(monkeypatch):
+    from pipelines.execution import cache
+
+    read = []
+    monkeypatch.setattr(cache, "file_digest", lambda path: read.append(path.name) or "")
+    cache.versions.__wrapped__()
+    assert {"table.py", "runner.py", "page.html"} <= set(read)
