@@ -51,6 +51,7 @@ def theirs(python: str, train: Path, test: Path) -> dict[str, float]:
 def main(python: str, effort: str = "normal") -> None:
     rows = {}
     with tempfile.TemporaryDirectory() as folder:
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # as for any installed package
         os.environ["MINERFLOW_CACHE"] = str(Path(folder, "cache"))
         for name, *table in accuracy_peer.tables():
             accuracy_peer.split(folder, name, *table)

@@ -1,6 +1,7 @@
 """The default scorecard against optbinning's monotone one, on the same splits: python -m benchmarks.scorecard [SEEDS]
 
-Seconds are those of fitting and scoring in a process that has its libraries loaded. Ours also partition and assess.
+Seconds are those of fitting and scoring, in a process that has its libraries loaded. `flow_seconds` are ours with
+reading, partitioning and assessing too.
 """
 
 import sys
@@ -13,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.accuracy_peer import tables
-from tests.flows import entry, metrics, outcome
+from tests.flows import entry, metrics, outcome, step
 
 
 def compared(frame: pd.DataFrame, seed: int) -> dict[str, float]:
@@ -33,7 +34,8 @@ def compared(frame: pd.DataFrame, seed: int) -> dict[str, float]:
     return {
         "auc": metrics(found).roc_auc.item(),
         "their_auc": roc_auc_score(frame.bad[~train], scores),
-        "seconds": middle - start,
+        "seconds": step(found, "card").seconds,
+        "flow_seconds": middle - start,
         "their_seconds": time.perf_counter() - middle,
     }
 

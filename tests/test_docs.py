@@ -21,6 +21,7 @@ def blocks(page, language):
 def beside_the_examples(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     examples.copy("poll", tmp_path)
+    examples.copy("credit", tmp_path)
     return examples.copy("home_equity", tmp_path)
 
 

@@ -74,7 +74,7 @@ def grades(scored: Scored, limits: Mapping[str, float], scale: PointScale | None
     return {
         "grade": np.array(list(limits)),
         "highest_probability": highest,
-        **({"limit_points": np.where(highest < 1, scale.of(highest), np.nan)} if scale else {}),
+        **({"limit_points": np.array([_riskiest(scale, each) for each in highest])} if scale else {}),
         "rows": rows.round(),
         "share": weight / weight.sum(),
         "events": events.round(),
@@ -82,6 +82,13 @@ def grades(scored: Scored, limits: Mapping[str, float], scale: PointScale | None
         "event_rate": rate,
         "p_value": chance,
     }
+
+
+def _riskiest(scale: PointScale, highest: float) -> float:
+    """The riskiest points that a grade holds."""
+    if highest == 1:
+        return np.nan
+    return scale.of_cutoff(highest + 1e-9) - np.sign(scale.factor) if scale.whole else scale.of_cutoff(highest)
 
 
 def periods_of(time: np.ndarray) -> tuple[np.ndarray, list[str]]:

@@ -12,12 +12,11 @@ from sklearn.metrics import roc_auc_score
 from statsmodels.stats.outliers_influence import variance_inflation_factor
 
 from nodes.faults import Fault
-from nodes.read.header import holds
 from nodes.stats.design import matrix
 from pipelines import load_model, run
 from pipelines.examples.make_applications import applicants
 from pipelines.export import export
-from tests.cards import points_by_hand
+from tests.cards import holds, points_by_hand
 from tests.flows import entry, flow, outcome, step
 from tests.pipelines.scoring.sas import run_data_step
 from tests.tables import loans
