@@ -15,6 +15,7 @@ from nodes.expression import prune
 from nodes.faults import Fault, find
 from nodes.model.calibration import Scale, calibrate, population_shift
 from nodes.model.fitted import FittedModel
+from nodes.model.inferred import show_inferred, with_inferred
 from nodes.model.predictor import Predictor
 from nodes.model.rule import DecisionRule, default_rule
 from nodes.model.training import LearnerFit, Size, TrainingData
@@ -145,7 +146,7 @@ class Model(Node):
             outputs = predictor.outputs(table.frame.iloc[real])
         recipe, needs = prune(table.recipe, predictor.prepared_columns)
         predictor = replace(predictor, recipe=recipe)
-        _show_inferred(table, predictor, context)
+        show_inferred(table, predictor, context)
         scores = predictor.scores(outputs)
         if table.cross_fitted:  # a training row's score is the one that the saved model gives it
             train = np.flatnonzero(table.part[real] == Part.TRAIN)
@@ -227,7 +228,7 @@ class Model(Node):
         corrected, held_back = self.needs_correction(table.resampled, target), len(unseen[0])
         rows, basis = unseen if held_back else (train, outputs[train])
         if corrected or (held_back and self.needs_calibration(table.learned_from_target, target)):
-            evidence = _with_inferred(table, predictor, rows, basis, len(rows) / len(train))
+            evidence = with_inferred(table, predictor, rows, basis, len(rows) / len(train))
             slope, shift = calibrate(*evidence, None if held_back else 1.0)
             context.show("Correction", [{"slope": slope, "shift": shift[-1], "held_back_rows": held_back}])
         elif fit.shrinkage < 1:
@@ -282,23 +283,3 @@ def _pooled(table: Table, folds: Sequence[FoldPrediction], scale: Scale | None) 
         for fold in folds
     ]
     return places, np.concatenate(outputs)[which]
-
-
-def _with_inferred(
-    table: Table, predictor: Predictor, rows: np.ndarray, outputs: np.ndarray, share: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Outputs, outcomes and weights to calibrate on: of a share of the training rows, and of any inferred rows."""
-    if not len(inferred := np.flatnonzero(table.inferred)):
-        return outputs, table.y[rows], table.weight[rows]
-    outputs = np.concatenate([outputs, predictor.outputs(table.frame.iloc[inferred])])
-    return outputs, table.y[np.append(rows, inferred)], np.append(table.weight[rows], share * table.weight[inferred])
-
-
-def _show_inferred(table: Table, predictor: Predictor, context: Context) -> None:
-    if not table.inferred.any():
-        return
-    shown = []
-    for side, rows in {"accepts": table.real_training, "rejects": table.take(table.inferred)}.items():
-        means = np.average([predictor.scores(predictor.outputs(rows.frame)), rows.y], axis=1, weights=rows.weight)
-        shown.append({"applicants": side, "mean_probability": means[0], "bad_rate": means[1]})
-    context.show("Accepts and rejects", shown)
