@@ -146,7 +146,7 @@ class Trainable(Node, Generic[State]):
 
     def fit_rows(self, table: Table) -> np.ndarray:
         """A mask of the rows that `fit` is given: the real and inferred training rows, whatever a sampler did."""
-        return (table.part == Part.TRAIN) & (table.real | table.inferred)
+        return table.training_records
 
     def fit(self, train: Table, context: Context) -> State:
         """What it learns from these rows."""

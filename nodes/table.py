@@ -157,6 +157,11 @@ class Table:
         return ~self.real & (self.parents[:, 0] == 0)
 
     @property
+    def training_records(self) -> np.ndarray:
+        """A mask of the training rows that stand for a record, real or inferred, and were not made by a sampler."""
+        return (self.part == Part.TRAIN) & (self.real | self.inferred)
+
+    @property
     def row(self) -> np.ndarray:
         """Each row's number among the source's data rows; 0 for a synthetic row."""
         return np.append(self.raw.index.to_numpy(), 0)[self.origin]

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal, Self, get_type_hints
 
 import numpy as np
@@ -86,9 +85,7 @@ class Assess(Node):
         rival = self.swap_against and find(
             self.swap_against, [each.name for each in candidates], "model", "swap_against"
         )
-        assessor = replace(
-            Assessor.of(candidates, table, [*self.segments, *table.segments], context), grades=self.grades
-        )
+        assessor = Assessor.of(candidates, table, [*self.segments, *table.segments], self.grades, context)
         evaluations: dict[str, dict[int, Evaluation]] = {}
         with ThreadPoolExecutor(context.threads) as pool:
             for candidate, by_partition in zip(

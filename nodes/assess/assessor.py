@@ -23,6 +23,8 @@ MOST_SEGMENTS = 50
 # final fit differs from the folds'. benchmarks/truth.py shows the coverage that this gives.
 FOLD_WIDENING = 1.3
 
+Grades = int | list[float] | dict[str, float] | None  # as on the `assess` node
+
 
 @dataclass(frozen=True, eq=False)
 class Assessor:
@@ -32,11 +34,13 @@ class Assessor:
     position: dict[int, np.ndarray]
     cases: dict[int, Cases]
     segments: dict[int, list[tuple[Rows, np.ndarray]]]  # each segment's name, and its places among the cases
-    grades: int | list[float] | dict[str, float] | None = None
-    periods: tuple[np.ndarray, list[str]] | None = None  # under a split by time: each row's, and their names
+    grades: Grades
+    periods: tuple[np.ndarray, list[str]] | None  # under a split by time: each row's, and their names
 
     @classmethod
-    def of(cls, candidates: list[Candidate], table: Table, columns: list[str], context: Context) -> Self:
+    def of(
+        cls, candidates: list[Candidate], table: Table, columns: list[str], grades: Grades, context: Context
+    ) -> Self:
         """The candidates' shared rows, with segments by these columns."""
         first = candidates[0]
         position = {part: np.concatenate([rows for _, rows in frames]) for part, frames in scoring_fits(first).items()}
@@ -56,7 +60,7 @@ class Assessor:
             ]
             for part in unseen or cases
         }
-        return cls(table, position, cases, segments, periods=periods_of(table[table.time]) if table.time else None)
+        return cls(table, position, cases, segments, grades, periods_of(table[table.time]) if table.time else None)
 
     def evaluate(self, candidate: Candidate, stated: AmountMatrix | None) -> dict[int, Evaluation]:
         """A model's evaluation by partition. `stated` is the matrix that prices it if it has none of its own."""

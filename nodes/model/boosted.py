@@ -30,6 +30,11 @@ def boosting_settings(data: TrainingData, events_of_ridge: float, **more: Any) -
     )
 
 
+def leaf_size_for(data: TrainingData, usual: int) -> int:
+    """The fewest rows in a leaf: the usual number, or less on a small table."""
+    return int(np.clip(len(data.train) // 30, 2, usual))
+
+
 class BinnedRows:
     """A learner's rows as LightGBM holds them. Any number of boosters may share them."""
 

@@ -12,8 +12,9 @@ from nodes.expression import evaluate
 from nodes.stats.binner import Binner
 from nodes.stats.binning import Binning, evidence
 from nodes.stats.cases import ratio
-from nodes.stats.design import Feature, matrix
+from nodes.stats.design import Feature
 from nodes.stats.draws import subsample
+from nodes.stats.moments import covariance
 from nodes.stats.newton import inverse
 from nodes.table import Part, Table
 from nodes.values import storage
@@ -63,7 +64,7 @@ class Characteristic:
 
 def show_card(card: list[Characteristic], points: list[np.ndarray], table: Table, context: Context) -> None:
     """Each bin's points, with its outcomes in the training rows, and in the validation rows if there are any."""
-    sides = (table.part == Part.TRAIN) & (table.real | table.inferred), table.part == Part.VALIDATION
+    sides = table.training_records, table.part == Part.VALIDATION
     records = np.where(table.inferred, 1 / np.bincount(table.group)[table.group], 1)  # a fuzzy reject has two rows
     frames = []
     for each, own in zip(card, points, strict=True):
@@ -94,9 +95,8 @@ def _outcomes(
 def show_collinearity(card: list[Characteristic], train: Table, context: Context) -> None:
     """The correlations of the weights of evidence, the strongest first, and each one's variance inflation."""
     some = train.take(subsample(np.arange(len(train)), CORRELATED_ROWS))
-    x = matrix([each.feature.expression for each in card], some.frame)
-    moments = np.atleast_2d(np.cov(x.T, aweights=some.weight))
-    spread = np.sqrt(np.diag(moments)).clip(1e-100)
+    moments = covariance([each.feature.expression for each in card], some.frame, some.weight)
+    spread = np.sqrt(np.diag(moments).clip(1e-200))
     correlation = moments / np.outer(spread, spread)
     names = [each.name for each in card]
     context.show("Variance inflation", {"input": names, "variance_inflation": np.diag(inverse(correlation))})

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from nodes.expression import clip
-from nodes.model.boosted import BinnedRows, boosting_settings
+from nodes.model.boosted import BinnedRows, boosting_settings, leaf_size_for
 from nodes.model.lightgbm_trees import WIDE, lightgbm_settings, tree_inputs
 from nodes.model.model import Model
 from nodes.model.scorers import Layers
@@ -91,7 +91,7 @@ class Boosted(Member):
             bins=rows.bins,
             num_leaves=self.leaves,
             learning_rate=self.learning_rate,
-            min_data_in_leaf=int(np.clip(len(data.train) // 30, 2, self.leaf_size)),
+            min_data_in_leaf=leaf_size_for(data, self.leaf_size),
             **{draw: self.share_of_inputs} | self.more,
         )
         return rows.binned.boosted(data, params)

@@ -95,9 +95,11 @@ class Model(Node):
         """For each input that the score must only rise with, 1; or only fall with, -1."""
         return {}
 
-    def encoding(self, train: Table, codes: list[str], seed: int) -> Encoding:
-        """What stands in for the codes that have too many levels for it."""
-        return encode(train, codes, seed)
+    def encoding(self, table: Table, seed: int) -> Encoding | None:
+        """What stands in for the codes that have too many levels for it, learned from the real training rows."""
+        if not many_levelled(table, self.most_levels):  # most tables have none, and are spared a copy of those rows
+            return None
+        return encode(table.real_training, many_levelled(table.real_training, self.most_levels), seed)
 
     @property
     def remedy(self) -> str | None:
@@ -176,8 +178,8 @@ class Model(Node):
         return model_loss(target, outputs, y, weight, ranked=False)
 
     def _encoded(self, table: Table, context: Context) -> Table:
-        train = table.real_training
-        encoding = self.encoding(train, many_levelled(train, self.most_levels), context.seed)
+        if (encoding := self.encoding(table, context.seed)) is None:
+            return table
         context.show("Encoding", encoding.summary)
         return encoding.apply(table)
 

@@ -25,6 +25,7 @@ from nodes.table import Part, Table
 from nodes.values import repeated, storage, values_of
 
 HIGHEST_RATE = 0.99
+INFERRING = ("fuzzy", "parceling", "hard_cutoff")
 
 
 class RejectInference(Sampling):
@@ -43,14 +44,14 @@ class RejectInference(Sampling):
     increase: float = option(
         1,
         "How many times as often a reject would go bad as an accept with the same score.",
-        ("fuzzy", "parceling", "hard_cutoff"),
+        INFERRING,
         gt=0,
         le=100,
     )
     reject_rate: float | None = option(
         None,
         "The share of all applicants who are rejected. By default, as in the two tables.",
-        ("fuzzy", "parceling", "hard_cutoff"),
+        INFERRING,
         gt=0,
         lt=1,
     )

@@ -79,7 +79,8 @@ def grouped(binner: Binner, name: str, stated: list[list[str] | str], context: C
         raise Fault(
             f'a level of "{name}" is in two groups: {listed({key for key in keys if keys.count(key) > 1})}.', "groups"
         )
-    if absent := [key for key in keys if key not in set(known)]:
+    present = set(known)
+    if absent := [key for key in keys if key not in present]:
         context.notice(f'No row of "{name}" has the level {listed(absent)}. Check its spelling in `groups`.', True)
     sizes = [*map(len, groups), 1, 1]
     return replace(binner.levels(name, keys), groups=np.repeat(np.arange(len(sizes)), sizes))

@@ -14,7 +14,7 @@ from nodes.model.members import HUGE, SMALL, Boosted, ExtraTrees, Member, Plain,
 from nodes.model.monotone import Monotone
 from nodes.model.predictor import Predictor, member_column
 from nodes.model.training import THIN, LearnerFit, TrainingData
-from nodes.stats.encoding import EVERY_PAIR, Encoding, discrete, encode
+from nodes.stats.encoding import EVERY_PAIR, Encoding, discrete, encode, many_levelled
 from nodes.stats.trees import Trees
 from nodes.table import Table
 
@@ -64,11 +64,12 @@ class Auto(Monotone):
         """Held-back records choose the members, their sizes and their weights."""
         return True
 
-    def encoding(self, train: Table, codes: list[str], seed: int) -> Encoding:
+    def encoding(self, table: Table, seed: int) -> Encoding:
         """With counts and pairs. A pair's evidence could go either way, so a constrained input is in none."""
+        train, pairs = table.real_training, QUICK_PAIRS if self.effort == "quick" else EVERY_PAIR
         constrained = self.directions(train)
         partners = [name for name in discrete(train) if name not in constrained]
-        return encode(train, codes, seed, True, QUICK_PAIRS if self.effort == "quick" else EVERY_PAIR, partners)
+        return encode(train, many_levelled(train), seed, counts=True, pairs=pairs, partners=partners)
 
     def fit(self, data: TrainingData) -> LearnerFit:
         """Try every member against the held-back rows; in a final fit, fit those that the folds chose."""

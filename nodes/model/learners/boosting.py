@@ -2,10 +2,8 @@
 
 from typing import Any
 
-import numpy as np
-
 from nodes.base import option
-from nodes.model.boosted import BinnedRows, boosting_settings
+from nodes.model.boosted import BinnedRows, boosting_settings, leaf_size_for
 from nodes.model.lightgbm_trees import WIDE
 from nodes.model.model import Model
 from nodes.model.monotone import Monotone
@@ -39,7 +37,7 @@ class BoostedTrees(Model):
             num_leaves=self.leaves or (16 if large else 31),
             feature_fraction=1 if inputs < 10 else 0.5 if large else 0.6,
             max_depth=self.depth or -1,
-            min_data_in_leaf=self.leaf_size or int(np.clip(len(data.train) // 30, 2, 20)),
+            min_data_in_leaf=self.leaf_size or leaf_size_for(data, 20),
         )
 
     def fit(self, data: TrainingData) -> LearnerFit:

@@ -49,7 +49,7 @@ class Scorecard(Regression):
 
     def fit(self, data: TrainingData) -> LearnerFit:
         """Bin the inputs, regress on their weights of evidence, and scale the result."""
-        known = data.train.real | data.train.inferred
+        known = data.train.training_records
         train, context = data.train if known.all() else data.train.take(known), data.context
         fit, card = self._rightly_signed(data, _informative(train, context))
         factor = -self.double / math.log(2)  # a margin is the log odds of the event, and points count against it
