@@ -1,8 +1,10 @@
 """Every command, small and large, beside `import sklearn.linear_model`: python -m benchmarks.commands"""
 
 import os
+import subprocess
 import sys
 import tempfile
+import time
 from contextlib import chdir
 from pathlib import Path
 
@@ -15,6 +17,14 @@ TURNS = 3
 
 def best(*command: object) -> float:
     return min(process(*command).seconds for _ in range(TURNS))
+
+
+def until_serving(model: str) -> float:
+    start = time.perf_counter()
+    with subprocess.Popen([*MINERFLOW, "serve", model, "--port", "0"], stdout=subprocess.PIPE) as service:
+        service.stdout.readline()
+        service.kill()
+        return time.perf_counter() - start
 
 
 def on_table(rows: int) -> dict[str, float]:
@@ -37,6 +47,7 @@ def on_table(rows: int) -> dict[str, float]:
             sys.executable, "-c", f"{loading}.score(rows, contributions=True)"
         ).seconds,
         "monitor": best(*MINERFLOW, "monitor", model, dated, "--by", "day", "--out", "monitored"),
+        "serve, until it listens": until_serving(model),
         "diff": best(*MINERFLOW, "diff", "run", "run"),
         "export --check": best(*MINERFLOW, "export", model, "--to", "sql", "--check", data),
         "export": best(*MINERFLOW, "export", model, "--to", "sql", "--dialect", "postgres", "--table", "t"),

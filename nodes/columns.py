@@ -9,7 +9,7 @@ import pandas as pd
 
 from nodes.values import Values, values_of
 
-KEPT_CELLS = 2_000_000  # of the columns that have been taken. Past this, they are taken again when they are asked for
+REMEMBERED_CELLS = 2_000_000  # of the columns that have been taken. Past this, they are taken again when asked for
 
 type Frame = pd.DataFrame | Columns
 
@@ -68,7 +68,7 @@ class _ChosenRows(Columns):
             values = self.source[name].take(self.rows)
             if name in self.new_values and (new := self._new_rows):
                 values[new[0]] = self.new_values[name][new[1]]
-            if len(self.taken) * self.count > KEPT_CELLS:
+            if len(self.taken) * self.count > REMEMBERED_CELLS:
                 self.taken = {}
             self.taken[name] = values
         return values

@@ -3,7 +3,6 @@
 import json
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +13,7 @@ from nodes.faults import Fault
 from pipelines.execution.cache import Cache, digest, file_digest, unrepeatable
 from pipelines.flow.reader import Flow, read_flow
 from pipelines.languages import in_language
-from pipelines.results.folder import filling, prepare, sizes
+from pipelines.results.folder import digests, filling, prepare, sizes
 from pipelines.results.previous import keep_previous
 from pipelines.results.results import RECORD, Results
 
@@ -78,9 +77,7 @@ def run(
     prepare(folder, planned.files)
     callbacks.starting()
     work = Runner(planned, store, callbacks.progress, announce)
-    with ThreadPoolExecutor(1) as aside:
-        aside.submit(prepare_report)
-        output = work.output(jobs, scheduler)
+    output = work.output(jobs, scheduler, meanwhile=prepare_report)
     callbacks.progress("report", 0)
     with filling(folder, planned.files, announce) as new:
         record = write_results(output, work.saved, new)
@@ -118,6 +115,6 @@ def _unchanged(data: dict[str, str]) -> bool:
 
 def _sign(folder: Path, record: dict[str, Any], start: float) -> None:
     seconds = record["seconds"] | {"total": round(time.perf_counter() - start, 4)}
-    written = {"files": sizes(folder), "digests": {name: file_digest(folder / name) for name in sizes(folder)}}
+    written = {"files": sizes(folder), "digests": digests(folder)}
     text = json.dumps(record | {"seconds": seconds} | written, ensure_ascii=False, indent=1)
     (folder / RECORD).write_text(text, "utf-8")

@@ -39,6 +39,15 @@ def _widened(table: pa.Table) -> pa.Table:
     return table.cast(pa.schema(fields))
 
 
+def _parquet_options(schema: pa.Schema) -> dict[str, object]:
+    """Quick to write. Fractions hardly compress, and trying takes most of the time."""
+    return {
+        "use_dictionary": [field.name for field in schema if pa.types.is_dictionary(field.type)],
+        "compression": {field.name: "none" if pa.types.is_floating(field.type) else "snappy" for field in schema},
+        "write_statistics": False,
+    }
+
+
 def write_table(frames: Iterable[pd.DataFrame], path: Path) -> None:
     """Write one or more frames with the same columns as one .csv or .parquet file."""
     kind = path.suffix.lower()
@@ -54,10 +63,7 @@ def write_table(frames: Iterable[pd.DataFrame], path: Path) -> None:
         else:
             from pyarrow.parquet import ParquetWriter
 
-            levels = [field.name for field in first.schema if pa.types.is_dictionary(field.type)]
-            # Fractions hardly compress, and trying takes most of the time.
-            packing = {field.name: "none" if pa.types.is_floating(field.type) else "snappy" for field in first.schema}
-            writer = ParquetWriter(file, first.schema, use_dictionary=levels, compression=packing)
+            writer = ParquetWriter(file, first.schema, **_parquet_options(first.schema))
         with writer:
             for table in chain([first], tables):
                 writer.write_table(table.cast(first.schema))

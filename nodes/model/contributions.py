@@ -12,7 +12,8 @@ from functools import lru_cache, partial
 import numpy as np
 import pandas as pd
 
-from nodes.expression import Expression, Stage, assign, evaluate, prune, reads
+from nodes.columns import Columns, columns_of
+from nodes.expression import Expression, Stage, evaluate, prepare, prune, reads
 from nodes.model.predictor import Predictor, member_column
 from nodes.model.scorers import Layers
 from nodes.stats.design import matrix
@@ -54,7 +55,7 @@ def contributions(predictor: Predictor, raw: pd.DataFrame, typical: Mapping[str,
     It adds up to the event's log odds; with several classes, to a level's log probability less the mean of all the
     levels'; and for an interval target, to the prediction.
     """
-    sums = Explainer(raw, typical).margins(predictor, raw, [])
+    sums = Explainer(raw, typical).margins(predictor, columns_of(raw), [])
     if predictor.link == "identity" and any(each.link in ("logistic", "softmax") for each in predictor.walk()):
         sums = _log_odds(sums, 1e-300)  # it averages probabilities
     return sums if len(sums) == 1 else _mixed(sums, np.eye(len(sums)) - 1 / len(sums), np.zeros(len(sums)))
@@ -67,9 +68,9 @@ class Explainer:
     raw: pd.DataFrame
     typical: Mapping[str, Values]
 
-    def margins(self, predictor: Predictor, frame: pd.DataFrame, recipe: list[Stage]) -> list[Sum]:
+    def margins(self, predictor: Predictor, frame: Columns, recipe: list[Stage]) -> list[Sum]:
         """Its margins. `recipe` made `frame` from the source columns."""
-        frame, recipe = assign(frame, *predictor.recipe), recipe + predictor.recipe
+        frame, recipe = prepare(frame, predictor.recipe), recipe + predictor.recipe
         if predictor.members:
             outputs = self._combined(predictor, frame, recipe)
         else:
@@ -78,7 +79,7 @@ class Explainer:
             outputs = _log_odds(outputs, FLOOR)
         return _mixed(outputs, predictor.slope * np.eye(len(outputs)), np.array(predictor.shift))
 
-    def _combined(self, predictor: Predictor, frame: pd.DataFrame, recipe: list[Stage]) -> list[Sum]:
+    def _combined(self, predictor: Predictor, frame: Columns, recipe: list[Stage]) -> list[Sum]:
         assert isinstance(predictor.scorer, Layers)
         scores = {
             member_column(place, output): score
@@ -123,7 +124,7 @@ class Explainer:
         def values(wanted: list[Expression], changed: Mapping[str, Values]) -> np.ndarray:
             stages, sources = prune(recipe, set().union(*map(reads, wanted)))
             frame = pd.DataFrame({name: changed.get(name, self.typical[name]) for name in sources}, self.raw.index)
-            return np.nan_to_num(matrix(wanted, assign(frame, *stages)))
+            return np.nan_to_num(matrix(wanted, prepare(frame, stages)))
 
         at_typical = values(terms, {})
         for source in np.flatnonzero(used.any(axis=0)).tolist():

@@ -61,6 +61,7 @@ class Model(Node):
     most_levels: ClassVar[int] = MANY_LEVELS  # a category with more is given to it encoded
     fits_share_scale: ClassVar[bool] = False  # each of its fits is calibrated, so that their outputs are alike
     overfits: ClassVar[bool] = False  # its outputs are too bold for new rows, unless they are calibrated
+    slow: ClassVar[bool] = False  # its fits take long enough that it makes do with one inner fold where it can
 
     method: Literal[tuple(LEARNERS | RIVALS)] = option("regression", "The learner, or the model in use.")  # type: ignore[valid-type]
     class_weight: Literal["none", "balanced"] | dict[str, PositiveFloat] = option(

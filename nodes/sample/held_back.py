@@ -10,6 +10,7 @@ from nodes.sample.dealing import deal, lottery, strata
 from nodes.table import Part, Table
 
 FOLDS = 3
+AMPLE = 200  # event groups from which one fold is enough to stop and calibrate a slow learner
 ENOUGH = 2_000  # event groups from which one holdout, of a quarter, is as good as every fold
 USABLE, COSTLY = 300, 2_000_000  # event groups that will do for one holdout, where a fit reads this many cells
 PLENTY = 4_000  # event groups from which a tenth is enough, and too little to be worth a second fit
@@ -38,6 +39,12 @@ def with_inner_folds(table: Table, pinned: np.ndarray, seed: int) -> Table:
 def inner_folds(table: Table) -> list[int]:
     """The numbers of the table's inner folds."""
     return [int(fold) for fold in np.unique(table.inner) if fold >= 0]
+
+
+def first_fold_suffices(table: Table) -> bool:
+    """Whether the first inner fold alone holds enough events to stop and calibrate on."""
+    rows = np.flatnonzero(table.inner == 0)
+    return len(rows) > AMPLE and event_groups(strata(table.target, table.y[rows]), table.group[rows]) >= AMPLE
 
 
 def hold_back(table: Table, fold: int) -> Table:

@@ -7,7 +7,6 @@ from nodes.base import Resampling, Synthetic
 from nodes.stats.distance import DistanceSpace
 from nodes.stats.draws import subsample
 from nodes.table import Table
-from nodes.values import Values
 
 CELLS = 24
 DRAWN = 600  # rows that stand for each kind of each class
@@ -32,7 +31,10 @@ def picture(train: Table, state: Resampling) -> pd.DataFrame:
     old = sum(map(len, parts))
     drawn = pd.concat([*parts, _drawn(train.y[new["like"]], np.ones(len(new["like"]))).assign(kind="synthetic")])
     rows, made = drawn["row"].to_numpy()[:old], drawn["row"].to_numpy()[old:]
-    shown = _with_rows(train.take(np.append(rows, new["like"][made])), new["values"], made)
+    values = {name: each[made] for name, each in new["values"].items()}
+    chosen = np.append(rows, len(train) + np.arange(len(made)))
+    data = train.data.extended(new["like"][made], values).take(chosen)
+    shown = train.take(np.append(rows, new["like"][made])).replace(data=data)
     cells = ((space.points(shown) @ axes - low) / np.where(high > low, high - low, 1) * CELLS).clip(0, CELLS - 1)
     drawn = drawn.assign(x=cells[:, 0].astype(int), y=cells[:, 1].astype(int))
     counts = drawn.groupby(["x", "y", "level", "kind"], as_index=False)["rows"].sum()
@@ -45,14 +47,6 @@ def _widest(centred: np.ndarray) -> np.ndarray:
     for _ in range(20):
         axes = np.linalg.qr(centred.T @ (centred @ axes)).Q
     return np.pad(axes, ((0, 0), (0, 2 - axes.shape[1])))
-
-
-def _with_rows(table: Table, values: dict[str, Values], made: np.ndarray) -> Table:
-    """The table with its last rows given these synthetic rows' values."""
-    columns = {name: table[name].copy() for name in values}
-    for name, new in values.items():
-        columns[name][len(table) - len(made) :] = new[made]
-    return table.replace(data=table.data.assign(columns))
 
 
 def _drawn(y: np.ndarray, counts: np.ndarray) -> pd.DataFrame:

@@ -59,8 +59,10 @@ class Runner:
         self.saved: dict[str, SavedModel] = {}
         self.refits = bool(plan.comparison and plan.comparison.node.refit)
 
-    def output(self, jobs: int | None = None, scheduler: str | None = None) -> RunOutput:
-        """Read and partition, tune, fit, assess and score."""
+    def output(
+        self, jobs: int | None = None, scheduler: str | None = None, meanwhile: Callable[[], None] = lambda: None
+    ) -> RunOutput:
+        """Read and partition, tune, fit, assess and score. `meanwhile` is called beside the fitting."""
         plan, tasks, results = self.plan, self.tasks, self.scheduler.results
         tasks.fits()  # refuses too many before any data is read
         with executor(jobs) as here, executor(jobs, scheduler) as pool:
@@ -68,6 +70,7 @@ class Runner:
             fits = tasks.fits()
             refit = t", and a refit" if self.refits else ""
             self.announce(message(t"{len(plan.models):,} model(s) from {fits:,} fit(s){refit}"))
+            here.submit(meanwhile)
             self._tune(pool)
             finals = {step: [tasks.fitted(step, outer) for outer in tasks.outer_folds(step)] for step in plan.models}
             reporting = {step: tasks.reporting(step) for step in plan.steps}

@@ -16,7 +16,7 @@ from nodes.context import Context
 from nodes.model.ensemble import Ensemble
 from nodes.model.model import Model
 from nodes.model.reject_inference import RejectInference
-from nodes.sample.held_back import FOLDS, inner_folds
+from nodes.sample.held_back import FOLDS, first_fold_suffices, inner_folds
 from nodes.sample.partition import Partition
 from nodes.table import Table, Target
 from pipelines.execution import actions
@@ -39,11 +39,12 @@ class FoldLayout:
     refit: bool = True
     resampled: bool = False
     target: Target = Target("", "binary")  # noqa: RUF009
+    first_suffices: bool = False
 
     @classmethod
     def of(cls, table: Table) -> Self:
         """The layout that the partition chose."""
-        return cls(tuple(inner_folds(table)), table.refit, table.resampled, table.target)
+        return cls(tuple(inner_folds(table)), table.refit, table.resampled, table.target, first_fold_suffices(table))
 
 
 class TaskGraph:
@@ -122,7 +123,10 @@ class TaskGraph:
             return self._task(actions.fit_model, step, self.table(parent, outer))
         if not layout.refit:
             return self._task(actions.fit_model, step, self.table(parent, outer, layout.folds[0]))
-        return self._task(actions.fit_model, step, self.table(parent, outer), *self._fold_predictions(step, outer))
+        folds = self._fold_predictions(step, outer)
+        if step.node.slow and layout.first_suffices and not (tried or drawn in self._held_back_wanted):
+            folds = folds[:1]
+        return self._task(actions.fit_model, step, self.table(parent, outer), *folds)
 
     def tuning_trials(self) -> dict[tuple[Step, OuterFold], list[tuple[Trial, Task]]]:
         """For each fit of a tuned model, each trial and its loss on held-back records."""

@@ -7,6 +7,7 @@ from pipelines.execution.output import RunOutput
 
 def prepare_report() -> None:
     """Load and compile what every report needs. It can be done beside the fitting."""
+    import scipy.special  # noqa: F401
     import xlsxwriter  # noqa: F401
 
     from pipelines.report.html import compile_templates

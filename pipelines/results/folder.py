@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -54,6 +55,12 @@ def sizes(folder: Path) -> dict[str, int]:
     """Each file under a folder, with its size in bytes."""
     files = sorted(path for path in folder.rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.stat().st_size for path in files}
+
+
+def digests(folder: Path) -> dict[str, str]:
+    """Each file under a folder, with its SHA-256."""
+    with ThreadPoolExecutor() as pool:
+        return dict(zip(names := sizes(folder), pool.map(file_digest, (folder / name for name in names)), strict=True))
 
 
 @contextmanager

@@ -48,6 +48,8 @@ class BoostedTrees(Model):
 class Boosting(BoostedTrees, Monotone):
     """Gradient boosting by LightGBM, stopped on held-back records."""
 
+    slow = True
+
     thin: bool = option(True, THIN)
 
     def fit(self, data: TrainingData) -> LearnerFit:

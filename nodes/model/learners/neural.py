@@ -24,6 +24,8 @@ Width = Annotated[int, Field(ge=1, le=1024)]
 class Neural(Model):
     """A network of tanh layers, trained by Adam and stopped on held-back records."""
 
+    slow = True
+
     hidden: Width | Annotated[list[Width], Field(min_length=1, max_length=8)] = option(
         32, "Units in the hidden layer, or in each."
     )

@@ -1,6 +1,7 @@
 """Wiring, names, baselines, and how many fits a flow makes."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from nodes.faults import Fault
@@ -100,6 +101,22 @@ def test_different_partitions_stop_the_run_before_any_fit(written, monkeypatch):
 def test_the_fits_announced_are_the_fits_made(split, learner, fits):
     found = outcome(loans(), split=entry("partition", **split), learner=entry("model", **learner))
     assert found.record["fits"] == {"planned": fits, "made": fits}
+
+
+@pytest.mark.parametrize(
+    ("events", "method", "below", "fits"),
+    [
+        (900, "boosting", {}, 2),
+        (900, "neural", {}, 2),
+        (700, "boosting", {}, 4),
+        (900, "tree", {}, 4),
+        (900, "boosting", {"decide": entry("decision", cutoff="f1")}, 4),
+    ],
+)
+def test_a_slow_learner_takes_one_fold_if_that_holds_enough_events(events, method, below, fits):
+    frame = pd.DataFrame({"x": np.random.default_rng(0).normal(size=3000), "y": np.arange(3000) < events})
+    split, learner = entry("partition", train=0.7, validation=0.3), entry("model", method=method)
+    assert outcome(frame, {"target": "y"}, split=split, learner=learner, **below).record["fits"]["made"] == fits
 
 
 def test_cross_validation_assesses_each_training_row_once_in_each_repeat():
