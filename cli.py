@@ -266,13 +266,16 @@ def import_(
     out: OutFile = None,
     force: Force = False,
 ) -> None:
-    """Turn an Enterprise Miner diagram into a flow."""
+    """Turn an Enterprise Miner diagram into a flow, or into one for each partition and target."""
     from pipelines.em_import import OPENING, import_diagram
 
-    flow, left_out = import_diagram(diagram)
-    emit(flow, out, [diagram], force, OPENING)
-    for item in left_out:
-        print(f"Not carried over: {item}", file=sys.stderr)
+    flows = import_diagram(diagram)
+    for flow in flows if out else flows[:1]:
+        emit(flow.text, out and out.with_stem(out.stem + flow.suffix), [diagram], force, OPENING)
+        for item in flow.left_out:
+            print(f"Not carried over: {item}", file=sys.stderr)
+    if flows[1:] and not out:
+        print(f"This is the first of {len(flows)} flows. To write them all, give --out.", file=sys.stderr)
 
 
 @app.command()

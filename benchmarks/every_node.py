@@ -23,6 +23,7 @@ BELOW_PARTITION = {
     "reweight": {"shares": {"kind0": {"k0": 0.5, "k1": 0.5}}},
     "filter": {"rare": 0.01},
     "explore": {},
+    "cluster": {},
     "save": {"file": "table.parquet"},
     "replace": {"vary": {"method": ["std", "mad", "percentile"]}},
     "impute": {},

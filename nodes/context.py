@@ -9,7 +9,7 @@ import pandas as pd
 
 from nodes.messages import Message, message
 
-type ChartKind = Literal["tree", "sampling"]  # the drawings that the report knows how to make
+type ChartKind = Literal["tree", "sampling", "distribution"]  # the drawings that the report knows how to make
 
 
 @dataclass(frozen=True)

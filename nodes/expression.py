@@ -33,6 +33,8 @@ from nodes.columns import Columns, Frame, columns_of
 from nodes.row_sql import evaluate_sql
 from nodes.values import Values, any_text, coded, pick, values_of
 
+TERMS_AT_ONCE = 16  # all the terms of one `add` are in memory together
+
 type Expression = Any
 type Stage = Mapping[str, Expression]  # columns assigned at once, each from the frame as it was before
 
@@ -45,6 +47,14 @@ def column(name: str) -> Expression:
 def clip(x: Expression, low: float, high: float) -> Expression:
     """The expression for x, held between two limits."""
     return ["least", ["greatest", x, low], high]
+
+
+def total(terms: list[Expression]) -> Expression:
+    """The expression for the sum of one or more terms."""
+    if len(terms) == 1:
+        return terms[0]
+    runs = [terms[start : start + TERMS_AT_ONCE] for start in range(0, len(terms), TERMS_AT_ONCE)]
+    return total([["add", *run] if len(run) > 1 else run[0] for run in runs])
 
 
 def _lookup(x: Values, keys: list[Any], values: list[Any], other: Any, missing: Any) -> Values:

@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import re
 from collections.abc import Iterable
 from functools import partial
 from types import ModuleType
@@ -9,6 +10,7 @@ from types import ModuleType
 from nodes.messages import joined, message
 
 SHOWN = 12
+SAS_NAME_LENGTH = 32
 NEAR = 0.75  # one letter in four may be wrong. A name that is further off was not mistyped
 
 
@@ -48,14 +50,22 @@ def unknown(what: str, name: object, known: Iterable[str]) -> str:
 
 
 def find(name: str, known: Iterable[str], what: str = "column", option: str | None = None) -> str:
-    """The known name that the user means, in whatever letter case it was typed."""
+    """The known name that the user means, in whatever letter case it was typed. A column may have its SAS name."""
     choices = list(known)
     if name in choices:
         return name
-    alike = [choice for choice in choices if choice.casefold() == name.strip().casefold()]
+    typed = name.strip().casefold()
+    alike = [choice for choice in choices if choice.casefold() == typed]
+    if not alike and what == "column":
+        alike = [choice for choice in choices if sas_name(choice).casefold() == typed]
     if len(alike) != 1:
         raise Fault(unknown(what, name, choices), option)
     return alike[0]
+
+
+def sas_name(name: str) -> str:
+    """What SAS calls a column when it imports a file: `Customer_type` for "Customer type"."""
+    return re.sub(r"^(?=\d)|\W", "_", name)[:SAS_NAME_LENGTH]
 
 
 def require(module: str, extra: str) -> ModuleType:

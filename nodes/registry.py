@@ -16,6 +16,7 @@ TYPES = {
     "reweight": "nodes.sample.reweight:Reweight",
     "reject_inference": "nodes.model.reject_inference:RejectInference",
     "explore": "nodes.explore.explore:Explore",
+    "cluster": "nodes.modify.cluster:Cluster",
     "save": "nodes.explore.save:Save",
     "formula": "nodes.modify.formula:Formula",
     "roles": "nodes.modify.roles:Roles",

@@ -17,6 +17,7 @@ NEEDED = {
     "reweight rake": {"shares": {"owner": {"0": 0.5, "1": 0.5}}},
     "reweight post_stratify": {"by": ["owner"], "cells": [["0", 0.5], ["1", 0.5]]},
     "encode": {"columns": ["job"], "counts": True},
+    "cluster": {"most": 3},
     "pool": {"share": 0.2},
     "partition time": {"column": "ratio"},
     "partition column": {"column": "side"},

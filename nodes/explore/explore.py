@@ -1,5 +1,6 @@
 """Describing the training rows."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from nodes.context import Context
 from nodes.explore.imbalance import diagnose
 from nodes.sample.leakage import notice_leaks
 from nodes.stats.association import cells, chi_square, outcomes, split_gain
+from nodes.stats.binner import Binner
 from nodes.stats.distance import MOST_LEVELS
 from nodes.stats.draws import subsample
 from nodes.stats.patterns import patterns
@@ -17,14 +19,15 @@ from nodes.table import Part, Table
 from nodes.values import Values, storage, values_of
 
 WORTH_ROWS = 100_000
+BARS = 10  # of a distribution
 NAMED = 5  # rows that a level must have before it is named, since a rarer one may identify somebody
 
 
 class Explore(Observing):
     """Describes the real training rows, or all rows where no partition has acted, and passes the table on unchanged.
 
-    It shows each column's statistics as read and as they are now, each input's worth, duplicates, inputs that leak the
-    target, and how rare and how distinct the rarest class is.
+    It shows each column's statistics as read and as they are now, each input's worth and its distribution by class,
+    duplicates, inputs that leak the target, and how rare and how distinct the rarest class is.
     """
 
     def observe(self, table: Table, context: Context) -> None:
@@ -40,9 +43,12 @@ class Explore(Observing):
         _show_duplicates(table, pattern, first, context)
         if not table.has_target:
             return
-        _show_worth(table, context)
+        sample = table.take(subsample(np.arange(len(table)), WORTH_ROWS)) if len(table) > WORTH_ROWS else table
+        worth = _worth(table, sample)
+        context.show("Variable worth", worth)
         notice_leaks(table, context)
         if table.target.kind != "interval":
+            context.chart("distribution", list(_by_class(sample, [row["input"] for row in worth])))
             diagnose(table, np.flatnonzero(first), context)
 
 
@@ -112,8 +118,7 @@ def _show_duplicates(table: Table, pattern: np.ndarray, first: np.ndarray, conte
     context.show("Duplicates", {"measure": list(found), "count": list(found.values())})
 
 
-def _show_worth(table: Table, context: Context) -> None:
-    sample = table.take(subsample(np.arange(len(table)), WORTH_ROWS)) if len(table) > WORTH_ROWS else table
+def _worth(table: Table, sample: Table) -> list[dict[str, Any]]:
     outcome, rows = outcomes(sample), []
     for name in table.inputs:
         ordered = not table.is_category(name)
@@ -126,4 +131,20 @@ def _show_worth(table: Table, context: Context) -> None:
         ):
             row |= chi_square(cells(table, name, 10_000), table.y)
         rows.append(row)
-    context.show("Variable worth", sorted(rows, key=lambda row: -row["worth"]))
+    return sorted(rows, key=lambda row: -row["worth"])
+
+
+def _by_class(table: Table, names: list[str]) -> Iterator[dict[str, Any]]:
+    """For each input, the share of each class in each of its quantiles or commonest levels."""
+    binner = Binner(table)
+    for name in names:
+        if table.is_category(name):
+            counts = pd.Series(table[name]).value_counts()
+            binning = binner.levels(name, sorted(counts[counts >= NAMED].index[:BARS].tolist()))
+        else:
+            binning = binner.fine(name, BARS, ())
+        totals = binning.totals
+        shares = totals[:, 2:] / totals[:, 2:].sum(axis=0).clip(1e-300)
+        for label, rows, by_class in zip(binning.labels, totals[:, 0], shares, strict=True):
+            for level, share in zip(table.target.levels, by_class, strict=True) if rows else ():
+                yield {"input": name, "bin": label, "class": level, "share": share}

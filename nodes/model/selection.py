@@ -1,5 +1,6 @@
 """Choosing a regression's inputs."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -13,6 +14,15 @@ from nodes.stats.newton import inverse
 PATH = np.linspace(0, -7, 15)  # logs of the lasso penalties tried, against the least one that keeps no input
 
 
+@dataclass(frozen=True)
+class StepRule:
+    """What an input must show to enter a regression, and to stay in it."""
+
+    entry: float  # p-values
+    stay: float
+    price: float  # of each coefficient, in chi-square: 2 under AIC, and the log of the records under SBC
+
+
 def stepwise(
     data: TrainingData,
     problem: Problem,
@@ -20,10 +30,12 @@ def stepwise(
     ridge: np.ndarray,
     usable: np.ndarray,
     direction: Literal["forward", "backward", "stepwise"],
-    entry: float,
-    stay: float,
+    rule: StepRule,
 ) -> tuple[Solution, np.ndarray]:
-    """As SAS does it: an input enters by a score test and leaves by a Wald test, with all its terms together."""
+    """As SAS does it: an input enters by a score test and leaves by a Wald test, with all its terms together.
+
+    Under a criterion, the test's chi-square stands for the change in deviance, so that a step takes a single fit.
+    """
     from scipy.special import chdtrc
 
     outputs, owners = problem.y.shape[1], np.array(["", *(feature.input for feature in features)])
@@ -32,8 +44,13 @@ def stepwise(
     tried, steps, start = [set(inside)], list[dict[str, object]](), None
 
     def test(value: np.ndarray, variance: np.ndarray) -> tuple[float, float]:
+        """The p-value, and how far the criterion is lower with the input than without."""
         statistic = float(value @ inverse(variance) @ value)
-        return float(chdtrc(len(value), statistic)), -statistic
+        return float(chdtrc(len(value), statistic)), statistic - rule.price * len(value)
+
+    def weakness(name: str) -> tuple[float, float]:
+        p_value, gain = tests[name]
+        return 0 if rule.price else p_value, -gain
 
     while True:
         free = usable & np.isin(owners, ["", *inside])
@@ -50,12 +67,12 @@ def stepwise(
             value, rows = (solution.beta.ravel(), bread) if name in inside else (solution.gradient, unexplained)
             tests[name] = test(value[own], rows[own] @ noise @ rows[own].T)
 
-        weak = [name for name in effects if name in inside and tests[name][0] > stay]
-        strong = [name for name in effects if name not in inside and tests[name][0] < entry]
+        weak = [name for name, (p, gain) in tests.items() if name in inside and (p > rule.stay or gain < 0)]
+        strong = [name for name, (p, gain) in tests.items() if name not in inside and p < rule.entry and gain > 0]
         if weak and direction != "forward":
-            name = max(weak, key=tests.__getitem__)
+            name = max(weak, key=weakness)
         elif strong and direction != "backward":
-            name = min(strong, key=tests.__getitem__)
+            name = min(strong, key=weakness)
         else:
             break
         if inside ^ {name} in tried:

@@ -10,13 +10,14 @@ from nodes.base import Derivation, Learning, Reference, option
 from nodes.context import Context, frame_of
 from nodes.faults import Fault, listed
 from nodes.modify.classes import StatedClasses, grouped, placed, write_classes
+from nodes.modify.per_column import Skipping
 from nodes.stats.binner import FINE, Binner, need_binary
 from nodes.stats.binning import GROUPS, Binning
 from nodes.stats.merging import Trend, follows
 from nodes.table import Level, Table
 
 
-class Bin(StatedClasses, Learning):
+class Bin(Skipping, StatedClasses, Learning):
     """Learns groups of each input's values, and puts the group, or its weight of evidence, in their place.
 
     What is set by hand is never merged. Each run writes its classes as classes.yaml, to paste, adjust and freeze.
@@ -77,7 +78,8 @@ class Bin(StatedClasses, Learning):
     def _names(self, train: Table, stated: dict[str, dict[str, Any]]) -> list[str]:
         takes_levels = self.method == "optimal" or self.output == "woe"
         usual = train.inputs if takes_levels else train.intervals
-        names = [*(usual if self.columns is None else train.find_inputs(self.columns, "columns")), *stated]
+        asked = usual if self.columns is None else train.find_inputs(self.columns, "columns")
+        names = [*self.unskipped(train, asked), *stated]
         ungrouped = [name for name in names if train.is_category(name) and "groups" not in stated.get(name, {})]
         if ungrouped and not takes_levels:
             raise Fault(

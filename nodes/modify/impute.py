@@ -30,6 +30,7 @@ class Impute(Learning):
         "How to fill. Under `mean` and `median`, a class input gets its most frequent level. `distribution` draws from "
         "the training values; `tree` predicts from the other inputs.",
     )
+    class_method: Method | None = option(None, "How to fill class inputs, in place of `method`.")
     columns: list[str] | dict[str, Method] | None = option(
         None,
         "The inputs to fill (default: all), or a method for each input that differs from `method`.",
@@ -45,9 +46,12 @@ class Impute(Learning):
 
     def fit(self, train: Table, context: Context) -> Derivation:
         """Learn each input's filling, and reject those with no value at all."""
-        methods = methods_by_column(train, train.inputs, self.method, self.columns)
+        usual = dict.fromkeys(train.inputs, self.class_method or self.method) | dict.fromkeys(
+            train.intervals, self.method
+        )
+        methods = methods_by_column(train, usual, self.method, self.columns)
         for given in {"value", "label"} & self.model_fields_set:
-            if "constant" not in methods.values():
+            if "constant" not in (self.class_method, *methods.values()):
                 raise Fault(f"`{given}` is used only by `method: constant`. Set that, or remove it.", given)
         rng = np.random.default_rng(context.seed)
         stage, flags, empty, rows = {}, {}, [], []

@@ -9,6 +9,7 @@ from pydantic import model_validator
 from nodes.base import Options, option
 from nodes.context import Context
 from nodes.faults import Fault, listed
+from nodes.modify.per_column import Skipping
 from nodes.table import Table
 from nodes.values import storage
 
@@ -34,7 +35,7 @@ class Bounds(Options):
         return -np.inf if self.min is None else self.min, np.inf if self.max is None else self.max
 
 
-class Limits(Options):
+class Limits(Skipping):
     """The options that `replace` and `filter` share."""
 
     method: Literal["std", "mad", "percentile", "none"] = option(
@@ -48,6 +49,7 @@ class Limits(Options):
     deviations: float = option(3, "Standard deviations either side of the mean.", ("std",), gt=0)
     mads: float = option(9, "Median absolute deviations either side of the median.", ("mad",), gt=0)
     percent: float = option(0.5, "The percentage of rows beyond each limit.", ("percentile",), gt=0, lt=50)
+    skip: list[str] = option([], "Columns to learn no limits for.", LEARNED, "column")
     limits: dict[str, Bounds] = option({}, "Stated limits, as in `AGE: {min: 18, max: 100}`.", names="column")
 
     @model_validator(mode="before")
@@ -55,14 +57,15 @@ class Limits(Options):
     def _stated_rules_stand_alone(cls, given: object) -> object:
         """Someone who recodes one column does not expect every other one to be capped."""
         if isinstance(given, dict) and given.keys() & {"limits", "missing", "recode", "rare"}:
-            return {"method": "std" if given.keys() & {"columns", "deviations"} else "none"} | given
+            return {"method": "std" if given.keys() & {"columns", "deviations", "skip"} else "none"} | given
         return given
 
     def ranges(self, train: Table, context: Context) -> dict[str, Range]:
         """The limits of each input that has some."""
         stated = dict(zip(numbers(train, self.limits, "limits"), self.limits.values(), strict=True))
         names = train.intervals if self.columns is None else numbers(train, self.columns, "columns")
-        learned = {name: self._learn(train, name) for name in names if name not in stated and self.method != "none"}
+        names = [] if self.method == "none" else self.unskipped(train, names)
+        learned = {name: self._learn(train, name) for name in names if name not in stated}
         if flat := [name for name, (low, high) in learned.items() if not low < high]:
             context.notice(t"No limits for {listed(flat)}: too many of the values are equal, or missing.")
         ranges = {name: limits for name, limits in learned.items() if name not in flat}

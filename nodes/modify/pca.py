@@ -7,7 +7,7 @@ from pydantic import model_validator
 
 from nodes.base import Derivation, Learning, option
 from nodes.context import Context
-from nodes.expression import Expression, column
+from nodes.expression import column, total
 from nodes.faults import Fault, listed
 from nodes.modify.limits import numbers
 from nodes.stats.moments import covariance
@@ -16,7 +16,6 @@ from nodes.table import Table
 VARIANCE = 0.95
 MOST_INPUTS = 2_000
 MOST_LOADINGS = 100_000
-TERMS_AT_ONCE = 16  # all the terms of one `add` are in memory together
 
 
 class Pca(Learning):
@@ -78,12 +77,5 @@ class Pca(Learning):
             [{"input": name, **dict(zip(made, row, strict=True))} for name, row in zip(names, loadings, strict=True)],
         )
         weights = (loadings.T / spread).tolist()
-        sums = [_sum([["multiply", x, w] for x, w in zip(filled, each, strict=True)]) for each in weights]
+        sums = [total([["multiply", x, w] for x, w in zip(filled, each, strict=True)]) for each in weights]
         return {"stage": dict(zip(made, sums, strict=True)), "reject": names}
-
-
-def _sum(terms: list[Expression]) -> Expression:
-    if len(terms) == 1:
-        return terms[0]
-    runs = [terms[start : start + TERMS_AT_ONCE] for start in range(0, len(terms), TERMS_AT_ONCE)]
-    return _sum([["add", *run] if len(run) > 1 else run[0] for run in runs])

@@ -68,6 +68,8 @@ class Roles(Targeting):
         old, role = table.columns[name], ROLES[key]
         if old.role == "target" and self.target is None:
             raise Fault(f'"{name}" is the target. To give it another role, name a new `target` here too.', key)
+        if role == "rejected" and old.role in ("id", "group") and table.partitioned:
+            return table  # it is no input as it is
         if role == "input" and storage(table[name]) == "date":
             raise Fault(f'"{name}" holds dates. Make an input from it with a formula, such as year("{name}").', key)
         for binding in BINDING:

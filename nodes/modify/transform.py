@@ -34,9 +34,10 @@ class Transform(Learning):
     def fit(self, train: Table, context: Context) -> Derivation:
         """Choose each input's least skewed form among those of its method."""
         usual = train.intervals if self.columns is None or "method" in self.model_fields_set else []
+        methods = methods_by_column(train, dict.fromkeys(usual, self.method), self.method, self.columns)
         sample = np.random.default_rng(context.seed).permutation(len(train))[:SHAPE_ROWS]
         stage, rows = {}, list[dict[str, object]]()
-        for name, method in methods_by_column(train, usual, self.method, self.columns).items():
+        for name, method in methods.items():
             if train.is_category(name):
                 raise Fault(f'"{name}" holds levels, not amounts. Name interval inputs only.', "columns")
             values, drawn = (each[~np.isnan(each)] for each in (train[name], train[name][sample]))

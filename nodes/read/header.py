@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate
 from typing import Any
 
-from nodes.faults import Fault, listed
+from nodes.faults import Fault, listed, sas_name
 from nodes.labels import tidy
 from nodes.read.numbers import MARKS, is_number
 from nodes.read.options import ReadOptions
@@ -15,8 +15,9 @@ TOP_ROWS = 100  # the header is looked for among these
 
 
 def holds(row: Collection[Any], wanted: Collection[str]) -> bool:
-    """Whether any cell of a row is one of the wanted names, in any letter case."""
-    return not {tidy(name).casefold() for name in wanted}.isdisjoint(tidy(cell).casefold() for cell in row)
+    """Whether any cell of a row is one of the wanted names, in any letter case or as SAS would name it."""
+    names = (name.casefold() for cell in map(tidy, row) for name in (cell, sas_name(cell)))
+    return not {tidy(name).casefold() for name in wanted}.isdisjoint(names)
 
 
 def find_header(top: Sequence[Sequence[Any]], reading: ReadOptions, wanted: Collection[str]) -> tuple[list[str], int]:

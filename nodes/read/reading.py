@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from nodes.context import Context
-from nodes.faults import Fault, find, listed
+from nodes.faults import Fault, find, listed, sas_name
 from nodes.labels import equal_as_numbers, tidy
 from nodes.read.cells import is_numeric
 from nodes.read.database import open_database
@@ -64,7 +64,7 @@ def read_chunks(
     """
     known = ReadOptions.model_validate(remembered or {})
     opened = open_input(_recalling(reading, known, storage), context, storage, known.decimal)
-    folded = {name.casefold() for name in opened.names}
+    folded = {spelt.casefold() for name in opened.names for spelt in (name, sas_name(name))}
     absent = [name for name in storage if tidy(name).casefold() not in folded]
     if len(needed := [name for name in absent if name not in optional]) > 1:
         raise Fault(f"the data lacks these columns: {listed(needed)}. It has: {listed(opened.names)}.", "path")

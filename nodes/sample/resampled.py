@@ -20,6 +20,7 @@ from nodes.values import storage
 MOST_HIDING, JUDGED_ROWS = 3, 20_000
 FEWEST_ROWS, SYNTHETIC_SHARE, OVER_OTHERS = 50, 0.15, 3  # of a class that is judged, and what convicts it
 FEWEST_SYNTHETIC = 20
+BLUR = 10  # times the last decimal place, by which each value is moved to see what chance gives
 EQUAL = 0.005  # classes that differ by less than this share of the rows were made equal, almost surely
 
 
@@ -59,19 +60,21 @@ def refuse_synthetic(table: Table, pattern: np.ndarray, context: Context) -> Non
         return
     distinct = first_of(pattern) == np.arange(len(table))
 
-    def share(rows: np.ndarray) -> float:
+    def share(rows: np.ndarray, blur: int = 0) -> float:
         x = np.column_stack([table[name][rows] for name in names])
         steps = np.array([collinear.resolution(values[subsample(np.arange(len(x)), 500)]) for values in x.T])
+        x += steps * np.random.default_rng(0).integers(-blur, blur + 1, x.shape)
         return collinear.collinear_share(x, steps, Context(threads=context.threads))
 
     for place, level in enumerate(table.target.levels):
         own, others = (np.flatnonzero(distinct & side) for side in (table.y == place, table.y != place))
         if min(len(own), len(others)) < FEWEST_ROWS or len(own) > 2 * len(others):
             continue
-        # The other rows may be collinear by nature too, and are the more so the closer they lie.
-        if (found := share(own)) >= max(SYNTHETIC_SHARE, FEWEST_SYNTHETIC / len(own)) and found >= OVER_OTHERS * (
-            usual := share(subsample(others, len(own)))
-        ):
+        if (found := share(own)) < max(SYNTHETIC_SHARE, FEWEST_SYNTHETIC / len(own)):
+            continue
+        usual = share(subsample(others, len(own)))  # the other rows may be collinear by nature too
+        # A class that is packed closer than the others has more such rows by chance, as it still does when blurred.
+        if found >= OVER_OTHERS * max(usual, share(own, BLUR)):
             raise Fault(
                 f'the file seems to have had SMOTE applied: {found:.0%} of the rows of level "{level}" lie on a '
                 f"straight line between two others, against {usual:.0%} of the other rows. Such rows are near copies, "

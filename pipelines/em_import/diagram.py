@@ -10,16 +10,21 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
+from xml.sax.saxutils import unescape
 
 from nodes.faults import Fault, listed
+from pipelines.em_import.variables import Variables
 
 MOST_BYTES = 50 * 2**20
 MOST_TOOLS = 1_000
 EXPORT = "In Enterprise Miner, right-click the diagram and choose Save As."
 # Notes, results, and copies of what the variables' attributes already say.
 PASSIVE_FILES = re.compile(r"EMNOTES|SCORECARD|MODELORDER|IMPORTSET|(VARIABLEPROPERTIES|METACODE)\w*|\w*DELTA\w*")
-PASSIVE_ATTRIBUTES = ("REPORT", "LABEL", "HIDDEN", "FORMAT", "INFORMAT", "LENGTH", "COMMENT")
-RENAMED = re.compile(r"^((IMP|REP)_)+")  # Enterprise Miner renames a column that it fills; here it keeps its name
+PASSIVE_ATTRIBUTES = ("REPORT", "LABEL", "HIDDEN", "FORMAT", "INFORMAT", "LENGTH", "COMMENT", "ROLE", "LEVEL")
+UNCHANGED = ("", "D", "DEFAULT", ".")
+SEED = 12345
+
+type Spec = dict[str, Any]  # a node as a flow states it. An option that is None is left out
 
 
 class Tool:
@@ -32,8 +37,13 @@ class Tool:
         self.settings = {key.casefold(): (key, value.strip()) for key, value in self.properties.attrib.items()}
         self.attributes: dict[str, dict[str, str]] = {}  # of the variables: by attribute, then by variable
         for delta in self.properties.iter("DELTA"):
-            values = self.attributes.setdefault(delta.get("AttributeName", "").upper(), {})
-            values[delta.get("Variable", "")] = delta.get("AttributeValue", "").upper()
+            if (value := delta.get("AttributeValue", "").strip().upper()) not in UNCHANGED:
+                self.attributes.setdefault(delta.get("AttributeName", "").upper(), {})[delta.get("Variable", "")] = (
+                    value
+                )
+        self.files = {file.tag: file for file in self.properties.iterfind("EmFileProperties/*")}
+        self.variables = Variables()  # those that reach it, and once it is translated, those that leave it
+        self.partitioned = False  # whether the rows that reach it are
         self.parents: list[Tool] = []
         self.remarks: list[str] = []
 
@@ -56,11 +66,35 @@ class Tool:
         """What a setting's value means here. A value that is not among the choices is left unused."""
         return choices[self.text(key).upper()] if self.peek(key).upper() in choices else otherwise
 
-    def variables(self, attribute: str, choices: Mapping[str, Any]) -> dict[str, Any]:
-        """The same for an attribute of the variables, leaving out those whose value means None."""
+    def seed(self, key: str) -> float | None:
+        """A seed, unless it is the one that a flow has by default."""
+        return None if (seed := self.number(key)) == SEED else seed
+
+    def by_variable(self, attribute: str, choices: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """What each variable's value of an attribute means here, likewise. With no choices, the values are numbers."""
         values = self.attributes.get(attribute, {})
-        chosen = {name: choices[values.pop(name)] for name in list(values) if values[name] in choices}
-        return {RENAMED.sub("", name) if self.parents else name: value for name, value in chosen.items() if value}
+        if choices is None:
+            choices = {value: number for value in values.values() if (number := as_number(value)) is not None}
+        return {name: choices[values.pop(name)] for name in list(values) if values[name] in choices}
+
+    def skipped(self) -> list[str]:
+        """Our names for the inputs that it is told not to use."""
+        return [
+            name
+            for name, use in self.variables.inputs(self.by_variable("USE", {"Y": True, "N": False})).items()
+            if not use
+        ]
+
+    def rows(self, table: str) -> list[dict[str, str]]:
+        """The rows of a table that was filled in its editor, which then counts as carried over."""
+        rows = self.files.pop(table, Element(table)).iterfind("Data/Obs")
+        return [{key.upper(): value.strip() for key, value in row.items()} for row in rows]
+
+    def code(self, file: str) -> str:
+        """Likewise, SAS code. Enterprise Miner escapes it once more than XML asks."""
+        return unescape(
+            self.files.pop(file, Element(file)).findtext("Data", ""), {"&quot;": '"', "&apos;": "'"}
+        ).strip()
 
     def unused(self) -> list[str]:
         """The changed settings that have not been read."""
@@ -73,7 +107,7 @@ class Tool:
         for attribute, values in self.attributes.items():
             if values and attribute not in PASSIVE_ATTRIBUTES:
                 found.append(f"{attribute} of {listed(f'{name} ({value})' for name, value in values.items())}")
-        for file in self.properties.iterfind("EmFileProperties/*"):
+        for file in self.files.values():
             filled = file.find("Data/*") is not None or file.findtext("Data", "").strip()
             if filled and not PASSIVE_FILES.fullmatch(file.tag):
                 found.append(f"its {file.tag} table or code")

@@ -129,10 +129,16 @@ def _feeds(spec: NodeSpec, fed: list[list[Step]]) -> list[tuple[tuple[Step, ...]
     return [((step,), (f"{spec.id}.from={step.spec.id}",) if len(fed) > 1 else ()) for step in every]
 
 
+def _may_set_target(step: Step) -> bool:
+    return step.spec.is_custom or dict(step.node).get("target") is not None
+
+
 def _check_branch(step: Step) -> None:
     node = step.node
     if (node.takes, node.gives) == ("table", "model") and not step.partition:
         raise Fault("a model needs a partition upstream. Add `split: {type: partition}` above it.")
+    if (node.takes, node.gives) == ("table", "model") and not any(map(_may_set_target, step.branch)):
+        raise Fault(f'a model needs a target. Name its column with `target:` on "{step.branch[0].spec.id}".')
     if len(partitions := step.on_branch(Partition)) > 1 and partitions[-1] is step:
         raise Fault(f'"{partitions[0].spec.id}" has already partitioned these rows. Keep one partition.')
     if isinstance(node, RejectInference) and len(step.parents) != 2:

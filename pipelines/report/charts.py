@@ -277,23 +277,35 @@ def characteristics(card: pd.DataFrame, words: Translator) -> list[Chart]:
     """For each of a scorecard's inputs, each bin's bad rate in the training and the validation rows."""
     sides = {"train": ("bad_rate", COLOURS[0]), "validation": ("validation_bad_rate", COLOURS[1])}
     sides = {side: drawn for side, drawn in sides.items() if drawn[0] in card}
-    key, charts = {words.term(side): paint for side, (_, paint) in sides.items()}, []
-    for name, bins in islice(card.groupby("input", sort=False), CHARACTERISTICS):
-        names = {str(place): text(shortened(words.said(label), 22)) for place, label in enumerate(bins["bin"])}
-        data = [
-            {
-                "type": "bar",
-                "orientation": "h",
-                "y": list(names),
-                "x": plain(bins[rate]),
-                "marker": {"color": paint},
-                "hoverinfo": "x+y",
-            }
-            for rate, paint in sides.values()
-        ]
-        levels = {"type": "category", "labelalias": names, "dtick": 1, "autorange": "reversed"}
-        charts.append(Chart(str(name), "", {"data": data, "layout": {"yaxis": levels, "xaxis": SHARE}}, key))
+    return [
+        _bars(
+            name, bins["bin"], {words.term(side): (bins[rate], paint) for side, (rate, paint) in sides.items()}, words
+        )
+        for name, bins in islice(card.groupby("input", sort=False), CHARACTERISTICS)
+    ]
+
+
+def distributions(shares: pd.DataFrame, words: Translator) -> list[Chart]:
+    """For each input, the share of each class in each bin."""
+    charts = []
+    for name, rows in islice(shares.groupby("input", sort=False), CHARACTERISTICS):
+        classes = list(islice(rows.groupby("class", sort=False), len(COLOURS)))
+        bars = {
+            words("Class {level}", level=level): (own["share"], paint)
+            for (level, own), paint in zip(classes, COLOURS, strict=False)
+        }
+        charts.append(_bars(name, classes[0][1]["bin"], bars, words))
     return charts
+
+
+def _bars(title: object, bins: pd.Series, bars: dict[str, tuple[pd.Series, str]], words: Translator) -> Chart:
+    """Shares by bin, side by side. `bars` has each set's shares and colour, under its label."""
+    names = {str(place): text(shortened(words.said(label), 22)) for place, label in enumerate(bins)}
+    style = {"type": "bar", "orientation": "h", "y": list(names), "hoverinfo": "x+y"}
+    data = [style | {"x": plain(shares), "marker": {"color": paint}} for shares, paint in bars.values()]
+    levels = {"type": "category", "labelalias": names, "dtick": 1, "autorange": "reversed"}
+    key = {label: paint for label, (_, paint) in bars.items()}
+    return Chart(str(title), "", {"data": data, "layout": {"yaxis": levels, "xaxis": SHARE}}, key)
 
 
 def approvals(leaderboard: Leaderboard, words: Translator) -> Chart:

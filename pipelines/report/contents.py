@@ -87,6 +87,7 @@ class ReportData:
                 ("Rows after each node", step.counts),
                 *step.tables.items(),
                 ("Tree", step.charts.get("tree")),
+                ("Distribution by class", step.charts.get("distribution")),
             ]:
                 if frame is not None:
                     titled[title].append((step.name, frame))

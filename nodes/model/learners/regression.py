@@ -1,9 +1,10 @@
 """Regression."""
 
 import math
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
+from pydantic import model_validator
 
 from nodes.base import option
 from nodes.faults import listed
@@ -12,7 +13,7 @@ from nodes.model.inference import overfit_shrinkage, show_coefficients, standard
 from nodes.model.model import Model
 from nodes.model.predictor import Predictor
 from nodes.model.scorers import Layers
-from nodes.model.selection import lasso, stepwise
+from nodes.model.selection import StepRule, lasso, stepwise
 from nodes.model.training import LearnerFit, TrainingData
 from nodes.stats.design import Feature, centres, linear_features, standardised_on_demand, unstandardised
 from nodes.stats.linear import Problem, Solution, logistic, with_reference
@@ -31,6 +32,15 @@ class Regression(Model):
     selection: Literal["none", "forward", "backward", "stepwise", "lasso"] = option("none", "How to choose inputs.")
     entry: float = option(0.05, "The p-value below which an input enters.", gt=0, le=1)
     stay: float = option(0.05, "The p-value above which an input leaves.", gt=0, le=1)
+    criterion: Literal["aic", "sbc"] | None = option(
+        None, "Let inputs enter and leave by this criterion. `entry` and `stay` then apply only if they are given."
+    )
+
+    @model_validator(mode="after")
+    def _criterion_has_steps(self) -> Self:
+        if self.criterion and self.selection in ("none", "lasso"):
+            raise ValueError("`criterion` judges steps. Set `selection` to forward, backward or stepwise.")
+        return self
 
     @property
     def stops_early(self) -> bool:
@@ -63,7 +73,7 @@ class Regression(Model):
             solution, penalty = lasso(data, problem, features, ridge, free)
             free[1:] &= solution.beta[:, 1:].any(axis=0)
         elif self.selection != "none":
-            solution, free = stepwise(data, problem, features, ridge, free, self.selection, self.entry, self.stay)
+            solution, free = stepwise(data, problem, features, ridge, free, self.selection, self._step_rule(data))
         kept = [feature for feature, keep in zip(features, free[1:], strict=True) if keep]
         weights, biases = unstandardised(kept, solution.beta.T[free])
 
@@ -87,6 +97,12 @@ class Regression(Model):
         return LearnerFit(
             [feature.expression for feature in kept], scorer, size=penalty, shrinkage=shrinkage, describe=describe
         )
+
+    def _step_rule(self, data: TrainingData) -> StepRule:
+        if self.criterion is None:
+            return StepRule(self.entry, self.stay, 0)
+        entry, stay = (getattr(self, key) if key in self.model_fields_set else 1 for key in ("entry", "stay"))
+        return StepRule(entry, stay, 2 if self.criterion == "aic" else math.log(data.train.real.sum()))
 
 
 def _finite_solution(problem: Problem, ridge: np.ndarray, free: np.ndarray) -> tuple[Solution, np.ndarray, np.ndarray]:

@@ -152,3 +152,12 @@ def test_tiny_tables_and_empty_columns_are_described(rows):
     for each in (table, table.replace(declared_target=None)):
         shown = explored(each).tables["Interval columns"].set_index("column")
         assert (shown.loc["empty", "missing"], shown.loc["same", "mean"]) == (rows, 1.5)
+
+
+def test_each_class_is_spread_over_an_inputs_bins_as_a_crosstab_has_it():
+    frame = loans(1000)
+    shares = explored(frame).charts["distribution"]
+    theirs = pd.crosstab(frame.job.fillna("(missing)"), frame.bad.astype(str), normalize="columns")
+    ours = shares.query("input == 'job'").pivot(index="bin", columns="class", values="share")
+    np.testing.assert_allclose(ours.loc[theirs.index], theirs)
+    np.testing.assert_allclose(shares.groupby(["input", "class"]).share.sum(), 1)

@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -101,6 +103,21 @@ def test_selection_keeps_the_inputs_that_matter(selection):
     table = fitted(table_of(FRAME), selection=selection, entry=0.01, stay=0.01)[1]
     assert table.term.tolist() == ["Intercept", "ratio", "amount", "job = sales", "job = self"]
     assert_same(table, sm.Logit(FRAME.bad, X.drop(columns=["lines", "owner"])).fit(disp=0))
+
+
+@pytest.mark.parametrize("selection", ["forward", "backward", "stepwise"])
+def test_a_criterion_chooses_the_subset_that_statsmodels_ranks_first(selection):
+    rng = np.random.default_rng(3)
+    x = pd.DataFrame(rng.normal(size=(1500, 5))).add_prefix("x")
+    bad = (x @ [0.8, 0.25, 0.13, 0.07, 0] + rng.logistic(size=1500) > 1).astype(int)
+    subsets = [list(names) for size in range(1, 6) for names in combinations(x, size)]
+    fits = [sm.Logit(bad, sm.add_constant(x[names])).fit(disp=0) for names in subsets]
+    best = {"aic": subsets[np.argmin([fit.aic for fit in fits])], "sbc": subsets[np.argmin([fit.bic for fit in fits])]}
+    assert best["aic"] != best["sbc"]
+    for criterion, names in best.items():
+        assert (
+            fitted(table_of(x.assign(bad=bad)), selection=selection, criterion=criterion)[1].term[1:].tolist() == names
+        )
 
 
 def test_the_lasso_drops_most_noise():

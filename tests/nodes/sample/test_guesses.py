@@ -121,6 +121,14 @@ def test_smote_applied_elsewhere_stops_the_run_and_the_way_out_works(share, digi
     assert len(split(x.assign(y=y), {"duplicates": "group"})[0]) == len(x)
 
 
+def test_a_tight_class_in_two_rounded_inputs_is_not_taken_for_smote():
+    for seed in SEEDS[:4]:
+        rng = np.random.default_rng(seed)
+        y = np.arange(900) < 250
+        x = rng.normal(35, np.where(y, 6, 60)[:, None], (900, 2)).round(1)
+        assert len(split(pd.DataFrame(x, columns=["a", "b"]).assign(y=y))[0]) == 900
+
+
 def test_rows_that_are_collinear_by_nature_in_both_classes_are_let_through():
     rng = np.random.default_rng(0)
     loan, month = np.repeat(np.arange(300), 12), np.tile(np.arange(12), 300)

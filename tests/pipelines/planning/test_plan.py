@@ -138,3 +138,9 @@ def test_tuning_takes_the_setting_that_held_back_records_prefer():
     nodes["balance"]["share"] = best["balance.share"]
     direct = outcome(loans(1500), **nodes, learner=entry("model", "tree", depth=5))
     np.testing.assert_array_equal(found.candidates[0].fitted.scores, direct.candidates[0].fitted.scores)
+
+
+def test_a_model_with_no_target_is_a_fault_before_any_row_is_read():
+    nodes = {"data": {"type": "source", "frame": loans()}, "split": entry("partition"), "learner": entry("model")}
+    with pytest.raises(Fault, match=r'"learner": a model needs a target. .* on "data"'):
+        plan(read_flow({"nodes": nodes}))

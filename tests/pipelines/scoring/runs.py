@@ -159,6 +159,8 @@ def binary_nodes():
         "binned": {"type": "model"},
         "pca": {"type": "pca", "from": "impute"},
         "reduced": {"type": "model"},
+        "cluster": {"type": "cluster", "from": "split", "clusters": 12},
+        "segmented": {"type": "model"},
         "plain": plain,
         "costs": decided("plain", costs={"false_negative": 5, "false_positive": 1}),
         "profit": decided("plain", profit=PROFIT),
