@@ -96,6 +96,20 @@ def check(flow: FlowFile, changes: Changes = None, allow_code: AllowCode = False
     print(outline(plan(read_flow(flow, assignments(changes)), allow_code)))
 
 
+@app.command("open")
+def open_(
+    flow: Annotated[Path | None, Argument(metavar="FLOW", help="A flow, or an Enterprise Miner diagram.")] = None,
+    port: Annotated[int, Option(min=0, max=65535, help="The port to listen on. Default: any free one.")] = 0,
+    no_browser: Annotated[bool, Option("--no-browser", help="Only print the link.")] = False,
+    allow_code: AllowCode = False,
+) -> None:
+    """Draw, run and inspect a flow in the browser."""
+    require("nicegui", "workspace")
+    from pipelines.workspace import server
+
+    server.serve(flow, port, not no_browser, allow_code, partial(print, flush=True))
+
+
 @app.command()
 def init(
     data: Annotated[str, Argument(metavar="DATA", help="The table to learn from, or a database's URL.")],

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from string.templatelib import Template
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nodes.faults import Fault
 from pipelines.execution.cache import Cache, digest, file_digest, unrepeatable
@@ -17,6 +17,10 @@ from pipelines.results.folder import digests, filling, prepare, sizes
 from pipelines.results.previous import keep_previous
 from pipelines.results.results import RECORD, Results
 
+if TYPE_CHECKING:
+    from pipelines.execution.output import RunOutput
+    from pipelines.execution.task import Task
+
 
 @dataclass(frozen=True)
 class Callbacks:
@@ -25,13 +29,15 @@ class Callbacks:
     progress: Callable[[str, float], None] = lambda doing, share: None
     announce: Callable[[str], None] = lambda text: None
     starting: Callable[[], None] = lambda: None  # the flow has work to do, and no other thread runs yet
+    task_progress: Callable[[Task, float], None] = lambda task, share: None
+    finished: Callable[[RunOutput], None] | None = None  # is given every node's findings, before they are written
 
 
 SILENT = Callbacks()
 
 
 def run(
-    flow: str | Path | Mapping[str, Any],
+    flow: str | Path | Mapping[str, Any] | Flow,
     out: str | Path | None = None,
     set: Mapping[str, Any] | None = None,
     frame: Any = None,
@@ -45,7 +51,7 @@ def run(
 
     `set` changes options, as in {"balance.share": 0.3}. A pandas `frame` takes the place of the source's file.
     """
-    start, written, store = time.perf_counter(), read_flow(flow, set), Cache(cache)
+    start, written, store = time.perf_counter(), flow if isinstance(flow, Flow) else read_flow(flow, set), Cache(cache)
     if frame is not None:
         _feed(written, frame)
     if jobs is not None and jobs < 1:
@@ -55,7 +61,7 @@ def run(
     def announce(text: Template | str) -> None:
         callbacks.announce(in_language(text, language))
 
-    if (earlier := store.get(key)) and _unchanged(earlier[RECORD]["data"]):
+    if not callbacks.finished and (earlier := store.get(key)) and _unchanged(earlier[RECORD]["data"]):
         announce(t"Nothing has changed, so the results come from the cache")
         record = earlier.pop(RECORD)
         record["fits"]["made"] = 0
@@ -76,8 +82,10 @@ def run(
     folder = Path(out or Path("runs", planned.settings.name))
     prepare(folder, planned.files)
     callbacks.starting()
-    work = Runner(planned, store, callbacks.progress, announce)
+    work = Runner(planned, store, callbacks.progress, announce, callbacks.task_progress)
     output = work.output(jobs, scheduler, meanwhile=prepare_report)
+    if callbacks.finished:
+        callbacks.finished(output)
     callbacks.progress("report", 0)
     with filling(folder, planned.files, announce) as new:
         record = write_results(output, work.saved, new)

@@ -55,14 +55,7 @@ class Bin(Skipping, StatedClasses, Learning):
         """Bin each input, and reject those that end as one group."""
         if self.output == "woe":
             need_binary(train, "weight of evidence", "output")
-        stated, trends, binner = self.stated_for(train), self._trends(train), Binner(train)
-        has_worst = self.supervised and train.target.kind == "binary"
-        binnings = []
-        for name in self._names(train, stated):
-            own = stated.get(name, {})
-            binning = self._binning(binner, name, own, trends.get(name), context)
-            binnings.append(placed(binning, own, train, has_worst))
-        stage, classes = {}, {}
+        binnings, stage, classes = self.binnings(train, context), {}, {}
         for each in binnings:
             width = len(str(len(each.labels)))
             numbered = [f"{number:0{width}}: {words}" for number, words in enumerate(each.labels, 1)]
@@ -74,6 +67,17 @@ class Bin(Skipping, StatedClasses, Learning):
         write_classes(binnings, self.output, context)
         level: Level = "interval" if self.output == "woe" else "nominal"
         return {"stage": stage, "levels": dict.fromkeys(stage, level), "reject": flat, "classes": classes}
+
+    def binnings(self, train: Table, context: Context, only: str | None = None) -> list[Binning]:
+        """The classes of each input that it bins, or of one."""
+        stated, trends, binner = self.stated_for(train), self._trends(train), Binner(train)
+        has_worst = self.supervised and train.target.kind == "binary"
+        binnings = []
+        for name in [only] if only else self._names(train, stated):
+            own = stated.get(name, {})
+            binning = self._binning(binner, name, own, trends.get(name), context)
+            binnings.append(placed(binning, own, train, has_worst))
+        return binnings
 
     def _names(self, train: Table, stated: dict[str, dict[str, Any]]) -> list[str]:
         takes_levels = self.method == "optimal" or self.output == "woe"

@@ -133,7 +133,7 @@ def write_classes(binnings: Iterable[Binning], output: str, context: Context) ->
     node |= {key: {} for key in StatedClasses.model_fields}
     for each in binnings:
         node["columns"].append(each.name)
-        for key, value in _as_stated(each).items():
+        for key, value in as_stated(each).items():
             node[key][each.name] = value
     if node["columns"]:
         stated = {key: value for key, value in node.items() if value}
@@ -145,7 +145,8 @@ def write_classes(binnings: Iterable[Binning], output: str, context: Context) ->
         )
 
 
-def _as_stated(binning: Binning) -> dict[str, Any]:
+def as_stated(binning: Binning) -> dict[str, Any]:
+    """What each option must say of an input to give it these classes."""
     plain = [key if isinstance(key, str) or key % 1 else int(key) for key in [*binning.keys, *binning.special]]
     keys, special = plain[: len(binning.keys)], plain[len(binning.keys) :]
     if binning.operator == "bins":

@@ -12,7 +12,6 @@ import numpy as np
 from nodes.assess.assessment import Assessment
 from nodes.base import Fixed, Node
 from nodes.context import Context, Notice
-from nodes.faults import Fault
 from nodes.messages import message
 from nodes.model.ensemble import Ensemble
 from nodes.model.fitted import Candidate
@@ -25,7 +24,7 @@ from pipelines.execution import actions
 from pipelines.execution.cache import Cache, file_digest, versions
 from pipelines.execution.executors import Executor, executor
 from pipelines.execution.output import RunOutput, StepOutput
-from pipelines.execution.scheduler import Progress, Scheduler
+from pipelines.execution.scheduler import Progress, Scheduler, TaskProgress
 from pipelines.execution.task import Task, TaskResult, execute
 from pipelines.execution.task_graph import EVERY_ROW, FITS, FoldLayout, TaskGraph
 from pipelines.flow.graph import FaultList
@@ -50,10 +49,11 @@ class Runner:
         cache: Cache,
         progress: Progress = lambda doing, share: None,
         announce: Callable[[str], None] = lambda text: None,
+        task_progress: TaskProgress = lambda task, share: None,
     ) -> None:
         self.plan, self.announce = plan, announce
         self.data = {path: file_digest(path) for path in plan.files}
-        self.tasks, self.scheduler = TaskGraph(plan, self.data), Scheduler(plan.flow, cache, progress)
+        self.tasks, self.scheduler = TaskGraph(plan, self.data), Scheduler(plan.flow, cache, progress, task_progress)
         self.model_names = model_names(plan.models)
         self.own: dict[Step, TaskResult] = {}  # from work that is done here, outside the schedule
         self.saved: dict[str, SavedModel] = {}
@@ -119,6 +119,13 @@ class Runner:
             final,
         )
 
+    def table(self, step: Step) -> Table:
+        """The table that leaves one step."""
+        task = self.tasks.table(step)
+        with executor() as pool:
+            self.scheduler.run(pool, [], [task])
+        return self.scheduler.results[task].value
+
     def _settle_rows(self, here: Executor) -> None:
         """Read and partition on this machine, where the files are. How many fits are needed depends on the rows."""
         tasks, results = self.tasks, self.scheduler.results
@@ -138,7 +145,7 @@ class Runner:
             same_rows = np.array_equal(table.row, other.row) and np.array_equal(table.part, other.part)
             if not (same_rows and table.target == other.target and np.array_equal(table.y, other.y)):
                 message = f"{first.name} and {step.name} differ in target, rows or partition, so their models cannot"
-                raise Fault(self.plan.flow.at(step.spec.id, f"{message} be compared. Run them as two flows."))
+                raise self.plan.flow.fault(step.spec.id, f"{message} be compared. Run them as two flows.")
 
     def _tune(self, pool: Executor) -> None:
         tuning_trials = self.tasks.tuning_trials()
@@ -146,7 +153,7 @@ class Runner:
         for (step, outer), tried in tuning_trials.items():
             if not tried:
                 message = "tuning needs held-back records, and training has too few events. Remove `tune`."
-                raise Fault(self.plan.flow.at(step.spec.id, message, "tune"))
+                raise self.plan.flow.fault(step.spec.id, message, "tune")
             losses = np.array([self.scheduler.results[task].value for _, task in tried])
             best = self.tasks.winners[step, outer] = int(np.nan_to_num(losses, nan=np.inf).argmin())
             if outer is None:
@@ -189,7 +196,7 @@ class Runner:
             [model] = step.parents
             if model is not self.plan.comparison and model not in self.model_names:
                 message = f'"{model.name}" is not among the assessed models. Name one that is, or the comparison.'
-                raise Fault(self.plan.flow.at(step.spec.id, message, "from"))
+                raise self.plan.flow.fault(step.spec.id, message, "from")
             name = champion if model is self.plan.comparison else self.model_names[model].name
             self._execute(actions.score, step, here, self.saved[name])
 

@@ -17,12 +17,14 @@ from pipelines.flow.reader import Flow
 
 Progress = Callable[[str, float], None]  # what is being done, and the share that is finished
 
+TaskProgress = Callable[[Task, float], None]  # the same for one task, which is first reported when it is queued
+
 
 class Scheduler:
     """Runs tasks on an executor, and keeps their results."""
 
-    def __init__(self, flow: Flow, cache: Cache, progress: Progress) -> None:
-        self.flow, self.cache, self.progress = flow, cache, progress
+    def __init__(self, flow: Flow, cache: Cache, progress: Progress, task_progress: TaskProgress) -> None:
+        self.flow, self.cache, self.progress, self.task_progress = flow, cache, progress, task_progress
         self.results: dict[Task, TaskResult] = {}  # with a table only where that was to be kept
         self.ran: set[Task] = set()
 
@@ -31,6 +33,7 @@ class Scheduler:
         order = self._missing(wanted, keep)
         readers: dict[Task, set[Task]] = defaultdict(set)
         for task in order:
+            self.task_progress(task, 0)
             for need in task.needs:
                 readers[need].add(task)
         waiting = {task: {need for need in task.needs if need in order} for task in order}
@@ -41,6 +44,7 @@ class Scheduler:
 
         def report(task: Task, share: float) -> None:
             running[task] = max(share, running[task])
+            self.task_progress(task, running[task])
             self.progress(task.step.name, (len(order) - len(waiting) + sum(list(running.values()))) / len(order))
 
         def start(task: Task) -> Future[TaskResult]:
@@ -96,7 +100,7 @@ class Scheduler:
         except Fault as fault:
             step = task.step
             branch = "" if step.name == step.spec.id else f"in {step.name}, "
-            raise Fault(self.flow.at(step.spec.id, f"{branch}{fault} {step.caveat}".strip(), fault.option)) from fault
+            raise self.flow.fault(step.spec.id, f"{branch}{fault} {step.caveat}".strip(), fault.option) from fault
         worth_storing = keep and pool.local and table_bytes(result) < self.cache.limit / 4
         if worth_storing and all(step.cacheable for step in task.step.lineage()):
             self.cache.put(task.key, result)  # the partitioned rows, which every later run needs
@@ -104,3 +108,4 @@ class Scheduler:
             self.cache.put(task.key, without_table(result))
         self.results[task] = result
         self.ran.add(task)
+        self.task_progress(task, 1)

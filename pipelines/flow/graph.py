@@ -53,7 +53,7 @@ class FaultList(list[Fault]):
 
     def add(self, node: str, message: object, option: str | None = None) -> None:
         """Record a fault in a node."""
-        self.append(Fault(self.flow.at(node, message, option)))
+        self.append(self.flow.fault(node, message, option))
 
     @contextmanager
     def about(self, node: str, more: str = "") -> Iterator[None]:
@@ -94,10 +94,8 @@ def read_graph(flow: Flow, faults: FaultList, allow_code: bool) -> list[NodeSpec
     specs: dict[str, NodeSpec] = {}
     for name, entry in entries.items():
         with faults.about(name):
-            type_, kind = _kind(entry, allow_code)
-            parents = _stated(entry) if entry.get("from") else _implied(kind, list(specs.values()))
-            specs[name] = node = NodeSpec(name, kind, type_, [], parents, len(specs))
-            made = _variants(flow, name, kind, faults)
+            specs[name] = node = _spec(name, entry, list(specs.values()), allow_code)
+            made = _variants(flow, name, node.kind, faults)
             for key, code in (named for _, one in made for named in one.references("code")):
                 if isinstance(code, str) and not allow_code:
                     raise Fault(NEEDS_FLAG, key)
@@ -121,6 +119,20 @@ def read_graph(flow: Flow, faults: FaultList, allow_code: bool) -> list[NodeSpec
             if whole and all(parent in specs for parent in node.parents):
                 _check_wiring(node, specs)
     return [specs[name] for name in nx.lexicographical_topological_sort(graph, lambda name: specs[name].position)]
+
+
+def parents_of(entries: dict[str, Any], allow_code: bool) -> dict[str, list[str]]:
+    """Each node's parents, whether they are stated or follow from the order. No option is looked at."""
+    specs: list[NodeSpec] = []
+    for name, entry in entries.items():
+        with suppress(Fault):
+            specs.append(_spec(name, entry, specs, allow_code))
+    return {spec.id: spec.parents for spec in specs}
+
+
+def _spec(name: str, entry: Any, above: list[NodeSpec], allow_code: bool) -> NodeSpec:
+    type_, kind = _kind(entry, allow_code)
+    return NodeSpec(name, kind, type_, [], _stated(entry) if entry.get("from") else _implied(kind, above), len(above))
 
 
 def _variants(flow: Flow, name: str, kind: type[Node], faults: FaultList) -> list[Variant]:

@@ -19,6 +19,13 @@ SETTINGS = ("name", "seed", "language")
 Trail = tuple[str, ...]  # the keys that lead to a value
 
 
+class NodeFault(Fault):
+    """A fault that knows its node."""
+
+    node: str
+    problem: str  # the message without its place
+
+
 @dataclass(frozen=True)
 class Flow:
     """A flow's content, before any of it is checked."""
@@ -31,30 +38,40 @@ class Flow:
         """Where a value stands, or else the nearest thing around it."""
         return next(self.places[trail[:size]] for size in range(len(trail), -1, -1) if trail[:size] in self.places)
 
-    def at(self, node: str, message: object, option: str | None = None) -> str:
-        """A message about a node, led by its file and line."""
+    def fault(self, node: str, message: object, option: str | None = None) -> NodeFault:
+        """A fault in a node, led by its file and line."""
         varied = ("nodes", node, "vary", option or "")
         place = self.places.get(varied) or self.place("nodes", node, option or "")
-        return f'{place}: node "{node}": {message}'
+        fault = NodeFault(f'{place}: node "{node}": {message}', option)
+        fault.node, fault.problem = node, str(message)
+        return fault
 
 
 def read_flow(source: str | Path | Mapping[str, Any], changes: Mapping[str, Any] | None = None) -> Flow:
     """A flow from a file or a dict, with changes keyed like `NODE.KEY`."""
     if isinstance(source, Mapping):
-        flow = Flow({"name": "flow"} | _copied(source), Path.cwd(), {(): "flow"})
+        flow = _with_nodes(Flow({"name": "flow"} | _copied(source), Path.cwd(), {(): "flow"}))
     else:
-        path, places = Path(source), dict[Trail, str]()
-        content = _parsed(_text(path), path.name, places)
-        if not isinstance(content, dict):
-            raise Fault(f"{path.name}:1: this is not a flow. A flow has `nodes:`; `minerflow init` writes one.")
-        flow = Flow({"name": path.stem} | content, path.absolute().parent, places)
-    nodes = flow.content.get("nodes")
-    if not (isinstance(nodes, dict) and nodes):
+        flow = parse_flow(flow_text(Path(source)), Path(source))
+    for key, value in (changes or {}).items():
+        _change(flow, key, value)
+    return flow
+
+
+def parse_flow(text: str, path: Path) -> Flow:
+    """The flow that a file would hold if this were its text."""
+    places = dict[Trail, str]()
+    content = parsed(text, path.name, places)
+    if not isinstance(content, dict):
+        raise Fault(f"{path.name}:1: this is not a flow. A flow has `nodes:`; `minerflow init` writes one.")
+    return _with_nodes(Flow({"name": path.stem} | content, path.absolute().parent, places))
+
+
+def _with_nodes(flow: Flow) -> Flow:
+    if not (isinstance(nodes := flow.content.get("nodes"), dict) and nodes):
         raise Fault(
             f"{flow.place('nodes')}: a flow needs `nodes:`, and under it lines like `impute: {{type: impute}}`."
         )
-    for key, value in (changes or {}).items():
-        _change(flow, key, value)
     return flow
 
 
@@ -64,10 +81,11 @@ def assignment(text: str) -> tuple[str, Any]:
     if not equals:
         raise Fault(f'{COMMAND_LINE} {text}: write it as NODE.KEY=VALUE, like "{COMMAND_LINE} balance.share=0.3".')
     structured = value.startswith(("[", "{", '"', "'")) or value in ("", "null")
-    return key.strip(), _parsed(value, f"{COMMAND_LINE} {key}", {}) if structured else value
+    return key.strip(), parsed(value, f"{COMMAND_LINE} {key}", {}) if structured else value
 
 
-def _text(path: Path) -> str:
+def flow_text(path: Path) -> str:
+    """The text of a flow's file, in whichever usual encoding it has."""
     try:
         with path.open("rb") as file:
             data = file.read(MOST_BYTES + 1)
@@ -78,7 +96,8 @@ def _text(path: Path) -> str:
     return data.decode(encoding_of(data), "replace").removeprefix("\ufeff")
 
 
-def _parsed(text: str, name: str, places: dict[Trail, str]) -> Any:
+def parsed(text: str, name: str, places: dict[Trail, str]) -> Any:
+    """YAML as lists, dicts and texts. The place of each value is put in `places`."""
     values = count()
     too_deep = f"it is nested more than {MOST_DEPTH} deep. Check the brackets and aliases."
 

@@ -36,7 +36,7 @@ def starter_flow(data: str | Path, target: str, folder: str | Path, options: Map
     is_url = "://" in str(data)
     place = {"url": str(data)} if is_url else {"path": str(data)}
     stated = given(validated(Source, place | {"target": target} | options))
-    table, context, rejected = _read(stated)
+    table, context, rejected = read_for_flow(stated)
     if not table.inputs:
         raise Fault(f"no column of {Path(data).name} can be an input. {context.notices[-1].text}")
     source = {"type": "source"} | stated | {"target": table.target.name}
@@ -75,8 +75,8 @@ def starter_flow(data: str | Path, target: str, folder: str | Path, options: Map
     return "\n".join(lines) + "\n"
 
 
-def _read(options: dict[str, Any]) -> tuple[Table, Context, list[str]]:
-    """The table without the inputs that hide copies or leak the target, and the names of those."""
+def read_for_flow(options: dict[str, Any]) -> tuple[Table, Context, dict[str, str]]:
+    """The table without the inputs that hide copies or leak the target, and the reason for each of those."""
     context = Context()
     table = Source(**options).run(context)
     reasons = dict.fromkeys(copy_hiding_inputs(table), "it alone tells apart what look like copies of one record")
@@ -89,7 +89,7 @@ def _read(options: dict[str, Any]) -> tuple[Table, Context, list[str]]:
         table = Source.model_validate(options | {"reject": [*options.get("reject", []), *reasons]}).run(context)
     for name, reason in reasons.items():
         context.notice(f"{name} is rejected, since {reason}.")
-    return table, context, list(reasons)
+    return table, context, reasons
 
 
 def _split(table: Table) -> tuple[dict[str, Any], str]:

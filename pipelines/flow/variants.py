@@ -127,12 +127,17 @@ def _located(flow: Flow, name: str, kind: type[Node], key: str, value: Any) -> A
     """A file is found from the flow's folder; one typed on the command line, first from where it was typed."""
     if not _is_file(kind, key, value):
         return value
-    path = Path(value if Path(value).exists() else value.replace("\\", "/")).expanduser()
+    path = typed_path(value)
     beside = flow.folder / path
     typed = flow.place("nodes", name, key) == COMMAND_LINE and (
         not any(_absent(str(path), key)) or any(_absent(str(beside), key))
     )
     return str((path if typed else beside).absolute())
+
+
+def typed_path(text: str) -> Path:
+    """A path as people type it, on Windows too."""
+    return Path(text if Path(text).exists() else text.replace("\\", "/")).expanduser()
 
 
 def _absent(path: str, key: str) -> Iterator[Fault]:

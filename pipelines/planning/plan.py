@@ -1,6 +1,7 @@
 """From a flow to the steps that will run, with every fault that can be found before any rows are read."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from pipelines.planning.steps import Step, expand, options_of, partition_first, 
 from pipelines.planning.trials import trials
 
 MOST_FITS = 100_000
+
+type ColumnNames = Callable[[Source], list[str]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +43,16 @@ class Plan:
     def files(self) -> list[str]:
         """Every file that the run reads."""
         return list(dict.fromkeys(path for step in self.steps for _, path in step.node.references("file")))
+
+    def up_to(self, node: str) -> Plan:
+        """The part that a node depends on. Its own models, if it gives any, are assessed."""
+        own = tuple(step for step in self.steps if step.spec.id == node)
+        needed = set[Step]().union(*(step.lineage() for step in own))
+        steps = [step for step in self.steps if step in needed]
+        if own and own[0].node.gives == "model" and self.comparison:
+            steps.append(replace(self.comparison, node=Assess(), parents=own))
+        ids = {step.spec.id for step in steps}
+        return replace(self, specs=[spec for spec in self.specs if spec.id in ids], steps=steps)
 
     def seed(self, step: Step) -> int:
         """A step's own seed, or else the flow's."""
@@ -74,13 +87,29 @@ class Plan:
         return self.settings.model_dump() | {"nodes": nodes}
 
 
+@dataclass(frozen=True)
+class Draft:
+    """As much of a plan as a flow's faults allow."""
+
+    plan: Plan
+    faults: FaultList
+    columns: dict[str, list[str]]  # that each node's options may name, where they are known
+
+
 def plan(flow: Flow, allow_code: bool = False) -> Plan:
     """Check a flow, and make its steps. All its faults are raised together."""
+    made = draft(flow, allow_code)
+    made.faults.stop_if_any()
+    return made.plan
+
+
+def draft(flow: Flow, allow_code: bool = False, column_names: ColumnNames = Source.column_names) -> Draft:
+    """Check a flow, and make the steps that have no fault above them."""
     faults = FaultList(flow)
     settings = settings_of(flow, faults)
     specs = read_graph(flow, faults, allow_code)
     steps = partition_first(expand(specs, faults), faults)
-    _check_columns(steps, faults)
+    columns = _check_columns(steps, faults, column_names)
     fewest_fits = 0
     for model in steps_of(Model, steps):
         with faults.about(model.spec.id):
@@ -88,8 +117,7 @@ def plan(flow: Flow, allow_code: bool = False) -> Plan:
             fewest_fits += (1 + folds) * max(len(trials(model, settings.seed)), 1)
     if fewest_fits > MOST_FITS:
         faults.append(too_many_fits(flow))
-    faults.stop_if_any()
-    return Plan(flow, settings, specs, steps)
+    return Draft(Plan(flow, settings, specs, steps), faults, columns)
 
 
 def too_many_fits(flow: Flow) -> Fault:
@@ -101,15 +129,18 @@ def _distinct(values: list[Any]) -> list[Any]:
     return list({repr(value): value for value in values}.values())
 
 
-def _check_columns(steps: list[Step], faults: FaultList) -> None:
-    """Below a faulty node there are no steps to check, since the columns that it would add are unknown."""
+def _check_columns(steps: list[Step], faults: FaultList, column_names: ColumnNames) -> dict[str, list[str]]:
+    """Gives the columns on offer at each node.
+
+    Below a faulty node there are no steps to check, since the columns that it would add are unknown.
+    """
 
     @cache
     def offered(step: Step) -> list[str] | None:
         """The columns that a step's options may name. None where a source cannot be read."""
         if isinstance(step.node, Source):
             with faults.about(step.spec.id):
-                return step.node.column_names()
+                return column_names(step.node)
         if not step.parents:
             return None
         names: dict[str, None] = {}
@@ -125,3 +156,4 @@ def _check_columns(steps: list[Step], faults: FaultList) -> None:
         for option, name in step.node.references("column"):
             with faults.about(step.spec.id, step.caveat):
                 find(name, known, option=option)
+    return {step.spec.id: offered(step) or [] for step in steps}

@@ -67,13 +67,13 @@ class Drawing:
     """Placed boxes, and the edges between them."""
 
     boxes: list[Box]
-    edges: list[str]  # SVG paths
+    edges: list[str]  # SVG paths, in the order of the boxes and their parents
     width: int
     height: int
 
 
-def drawing(boxes: list[Box]) -> Drawing:
-    """Top to bottom, unless that is wider than the page and left to right is narrower."""
+def drawing(boxes: list[Box], sideways: bool = False) -> Drawing:
+    """Top to bottom, unless it is asked for sideways, or is wider than the page and sideways is narrower."""
     routes = [_route(parent, box) for box in boxes for parent in box.parents]
     before = defaultdict(list)
     for route in routes:
@@ -84,7 +84,7 @@ def drawing(boxes: list[Box]) -> Drawing:
         layers[box.layer].append(box)
     rows = [layers[layer] for layer in sorted(layers)]
     widths = {down: _place(rows, before, down)[0] for down in (1, 0)}
-    along = 1 if widths[1] <= max(PAGE, widths[0]) else 0
+    along = 1 if not sideways and widths[1] <= max(PAGE, widths[0]) else 0
     width, height = _place(rows, before, along)
     return Drawing(boxes, [_path(route, along) for route in routes], round(width), round(height))
 

@@ -32,7 +32,15 @@ class Translator:
 
     def __call__(self, text: str, **values: object) -> str:
         """One of the report's own phrases, with its blanks filled."""
-        return self.known.get(text, text).format(**values)
+        return self.phrase(text).format(**values)
+
+    def phrase(self, text: str) -> str:
+        """A phrase that has no blanks, such as an option's help. One that is not known stays in English."""
+        return self.known.get(text, text)
+
+    def sense(self, word: str, of: str) -> str:
+        """A word that is translated differently when it is said of something else."""
+        return self.known.get(f"{word} ({of})", word)
 
     def said(self, text: str) -> str:
         """A node's Message. Any other text stays as it is."""

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from tests.tables import loans
@@ -14,3 +16,14 @@ def written(tmp_path):
         return tmp_path / "flow.yaml"
 
     return write
+
+
+@pytest.fixture(scope="module")
+def browser():
+    # By module, since Playwright keeps an event loop running, which other tests must not find.
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("there is no chromium on the path")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+

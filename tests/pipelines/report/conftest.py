@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 
 from pipelines import run
@@ -19,15 +17,6 @@ def reported(tmp_path_factory):
         return run(flow, out=tmp_path_factory.mktemp("run"), frame=frame, cache=False).folder
 
     return folder_of
-
-
-@pytest.fixture(scope="module")
-def browser():
-    # By module, since Playwright keeps an event loop running, which other tests must not find.
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("there is no chromium on the path")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ def report_phrases():
     for path in ROOT.glob("pipelines/report/templates/*.html"):
         yield from re.findall(r'\b_\("([^"]*)"', path.read_text(encoding="utf-8"))
     for call in syntax():
-        if isinstance(call, ast.Call) and ast.unparse(call.func) == "words":
+        if isinstance(call, ast.Call) and ast.unparse(call.func) in ("words", "self.words"):
             yield from (each.value for each in call.args if isinstance(each, ast.Constant))
 
 
