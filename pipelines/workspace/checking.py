@@ -1,11 +1,12 @@
 """A flow's text, checked as `minerflow check` does it, with what the diagram and the forms need to know."""
 
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
+from nodes.base import Node
 from nodes.faults import Fault
 from nodes.paths import files_at
 from nodes.read.options import ReadOptions
@@ -64,9 +65,17 @@ class Checked:
         return plan
 
     def signature(self, node: str) -> str:
-        """Equal for as long as the node's results would be, given the same data."""
-        plan = self.draft.plan.up_to(node)
-        return digest(plan.settings.seed, [(step.name, options_of(step.node)) for step in plan.steps])
+        """Equal for as long as the node's results would be."""
+        return digest(self.draft.plan.settings.seed, [self._signatures[step] for step in self.steps(node)])
+
+    @cached_property
+    def _signatures(self) -> dict[Step, str]:
+        found: dict[Step, str] = {}
+        for step in self.draft.plan.steps:
+            found[step] = digest(
+                step.name, options_of(step.node), _stamps(step.node), [found[each] for each in step.parents]
+            )
+        return found
 
 
 class Checker:
@@ -88,8 +97,7 @@ class Checker:
         return Checked(flow, made, list({str(fault): fault for fault in [*refused, *others]}.values()), self.allow_code)
 
     def _column_names(self, source: Source) -> list[str]:
-        files = [(str(file), *_stamp(file)) for _, path in source.references("file") for file in files_at(path)]
-        key = digest(options_of(source, [*ReadOptions.model_fields, "target"]), source.url, files)
+        key = digest(options_of(source, [*ReadOptions.model_fields, "target"]), source.url, _stamps(source))
         if key not in self._columns:
             try:
                 self._columns[key] = source.column_names()
@@ -100,5 +108,9 @@ class Checker:
         return found
 
 
-def _stamp(file: Path) -> tuple[int, int]:
-    return file.stat().st_mtime_ns, file.stat().st_size
+def _stamps(node: Node) -> list[tuple[str, int, int]]:
+    """What tells whether a node's files have changed, without reading them."""
+    with suppress(Fault, OSError):
+        files = [file for _, path in node.references("file") for file in files_at(path)]
+        return [(str(file), file.stat().st_mtime_ns, file.stat().st_size) for file in files]
+    return []

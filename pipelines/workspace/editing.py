@@ -12,7 +12,7 @@ from nodes.registry import node_class
 from pipelines.flow.graph import parents_of
 from pipelines.flow.reader import parsed
 from pipelines.workspace.checking import Checked
-from pipelines.workspace.yaml_edits import with_key, with_value
+from pipelines.workspace.yaml_edits import unfolded, with_key, with_value
 
 type Edge = tuple[str, str]  # a parent and its child
 type Wiring = dict[str, list[str]]  # each node's parents
@@ -32,7 +32,8 @@ class Editor:
         """With an option set, or under None left out. A comparison that the flow got unasked is written first."""
         if node not in self.checked.entries:
             self.text = with_value(self.text, ["nodes", node], {"type": self.specs[node].type})
-        return with_value(self.text, ["nodes", node, *trail], value, "type" if trail == ["from"] else None)
+        text = with_value(self.text, ["nodes", node, *trail], value, "type" if trail == ["from"] else None)
+        return text if text == self.text else unfolded(unfolded(text, ["nodes", node]), ["nodes", node, trail[0]])
 
     def added(self, entry: Mapping[str, str], below: str | None, children: list[str]) -> tuple[str, str]:
         """With a new node below another, and between that and these children of it. Also gives the new name."""

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import yaml
 
 from nodes.faults import Fault
 from pipelines.flow.reader import parsed
+
+WIDTH = 120
 
 type Entry = tuple[yaml.Node, yaml.Node]  # a key and its value
 
@@ -64,6 +67,23 @@ def with_value(text: str, trail: Sequence[str], value: Any, after: str | None = 
     return _checked(_spliced(text, trail, value, after), expected)
 
 
+def unfolded(text: str, trail: Sequence[str]) -> str:
+    """The text with the mapping under a key as a block, a line for each entry, if its one line has grown too long."""
+    outer = _mapping_at(text, trail[:-1])
+    key, mapping = (_entries(outer) if isinstance(outer, yaml.MappingNode) else {}).get(trail[-1], (None, None))
+    if not (key and isinstance(mapping, yaml.MappingNode) and mapping.flow_style and not outer.flow_style):
+        return text
+    if mapping.end_mark.line != key.start_mark.line or mapping.end_mark.column <= WIDTH:
+        return text
+    indent = "\n" + " " * (key.start_mark.column + 2)
+    lines = "".join(indent + text[inner.start_mark.index : value.end_mark.index] for inner, value in mapping.value)
+    with suppress(Fault):
+        return _checked(
+            text[: mapping.start_mark.index].rstrip() + lines + text[mapping.end_mark.index :], parsed(text, "flow", {})
+        )
+    return text
+
+
 def with_key(text: str, trail: Sequence[str], new: str) -> str:
     """The text with a key renamed."""
     expected = content = parsed(text, "flow", {})
@@ -75,11 +95,9 @@ def with_key(text: str, trail: Sequence[str], new: str) -> str:
 
 
 def _checked(text: str, expected: Any) -> str:
-    try:
+    with suppress(Fault):
         if parsed(text, "flow", {}) == expected:
             return text
-    except Fault:
-        pass
     raise Fault("this value is shared through a YAML alias, or laid out in an unusual way. Change it in the YAML.")
 
 

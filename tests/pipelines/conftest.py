@@ -25,5 +25,3 @@ def browser():
         pytest.skip("there is no chromium on the path")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
-
-

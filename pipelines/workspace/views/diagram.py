@@ -12,7 +12,8 @@ from pipelines.workspace.editing import Edge
 from pipelines.workspace.session import OpenFlow
 from pipelines.workspace.views.palette import group_of
 
-LETTERS, LEAST_WIDTH, MARGIN = 22, 92, 20
+LETTERS, LEAST_WIDTH, MARGIN = 20, 78, 16
+METHODS = 3  # lines of them in a box
 SVG = Markup(
     '<svg viewBox="{left} {left} {width} {height}" style="--width:{width}px">'
     '<marker id="arrow" viewBox="0 0 6 6" refX="6" refY="3" markerWidth="7" markerHeight="7"'
@@ -56,10 +57,11 @@ def laid_out(flow: OpenFlow, words: Translator) -> Drawing:
 def _lines(flow: OpenFlow, name: str, words: Translator) -> Iterator[str]:
     """A node's type and methods, and once it has run, the training rows that leave it."""
     spec, steps = flow.checked.specs.get(name), flow.checked.steps(name)
-    yield (spec.type if spec else "?") + (f" × {len(steps)}" if len(steps) > 1 else "")
+    if (kind := (spec.type if spec else "?") + (f" × {len(steps)}" if len(steps) > 1 else "")) != name:
+        yield kind
     methods = dict.fromkeys(node.chosen_method for _, node in spec.variants) if spec else {}
-    if shown := ", ".join(method for method in methods if method and method != name):
-        yield shown
+    shown = [method for method in methods if method and method != name]
+    yield from shown if len(shown) <= METHODS else [*shown[: METHODS - 1], "…"]
     if flow.is_current(name) and len(runs := flow.results[name].steps) == 1 and (counts := class_counts(runs[0])):
         side, levels = next(iter(counts.items()))
         yield f"{words('rows') if side == 'all' else words.term(side)} {sum(levels.values()):,}"

@@ -132,7 +132,7 @@ def score_dialog(flow: OpenFlow, words: Translator) -> None:
                     ui.label(words.said(notice.text)).classes("fault" if notice.urgent else "note")
                 for title, table in context.tables.items():
                     ui.label(words.term(title)).classes("heading")
-                    frame_view(table.head(50).rename(columns=words.term))
+                    frame_view(table.head(50).round(4).rename(columns=words.term))
 
     with notifying():
         model = _model_picker(flow, words)

@@ -96,12 +96,12 @@ class GroupingView:
             if classes.ordered:
                 ui.label(words.said(binning.labels[place])).classes("range")
             rate = f"{events / weight:.1%}" if weight else "–"
-            ui.label(words("{rows:,} rows · {rate} events", rows=int(rows), rate=rate)).classes("note")
+            ui.label(words("{rows:,} rows\n{rate} events", rows=int(rows), rate=rate)).classes("note")
             names = [*map(label, binning.keys), words.said(OTHER)] if not classes.ordered else []
             for cell, name in {**dict(enumerate(names)), len(binning.groups) - 1: words.said(MISSING)}.items():
                 if binning.groups[cell] == place:
                     self._chip(classes, cell, name)
-            if splits:
+            if splits and (classes.ordered or np.sum(binning.groups[: len(binning.keys)] == place) > 1):
                 button(words("Split"), partial(self._write, partial(classes.split, place)), "call_split")
 
     def _dropped(self, classes: Regrouping, cell: str, place: int) -> None:

@@ -50,7 +50,7 @@ class Inspector:
         else:
             name = named(ui.input(value=node).props("dense borderless").classes("node-name"), words("The node's name"))
             name.on("change", lambda: self.act(partial(self._rename, node, name.value.strip())))
-            prose(f"`{spec.type}` {summary(spec.kind, words)}")
+            prose(f"`{spec.type}` {summary(spec.kind, words)}", "note about")
             if spec.kind.takes != "nothing":
                 self._parents(node)
             self.form = Form(

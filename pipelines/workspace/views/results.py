@@ -94,6 +94,10 @@ class ResultsView:
             with self.body.clear():
                 if tab == "rows":
                     first_rows(table, self.words)
+                elif not table.partitioned:  # or the user would fit classes to rows that later judge them
+                    ui.label(
+                        self.words("Grouping looks at training rows only. Add a partition to this branch.")
+                    ).classes("empty")
                 else:
                     self.grouping = GroupingView(
                         self.flow, node, table.take(table.training_records), self.words, self.act

@@ -49,7 +49,9 @@ def page(browser, server):
     context, complaints = browser.new_context(viewport={"width": 1440, "height": 900}, locale="en-US"), []
     context.on("weberror", lambda error: complaints.append(error.error.message))
     context.on("console", lambda message: message.type == "error" and complaints.append(message.text))
-    context.on("request", lambda request: request.url.startswith((server.link, "blob:")) or complaints.append(request.url))
+    context.on(
+        "request", lambda request: request.url.startswith((server.link, "blob:")) or complaints.append(request.url)
+    )
     context.set_default_timeout(60_000)
     page = context.new_page()
     page.goto(f"{server.link}start")
