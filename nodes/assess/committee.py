@@ -45,7 +45,7 @@ def _nearest(curve: Curve, shares: np.ndarray) -> np.ndarray:
 def grade_limits(stated: int | list[float] | dict[str, float], training_scores: np.ndarray) -> dict[str, float]:
     """Each grade's name and highest probability. The last reaches 1."""
     if isinstance(stated, int):
-        stated = np.unique(np.quantile(training_scores, np.arange(1, stated) / stated)).tolist()
+        stated = list(map(float, np.quantile(training_scores, np.arange(1, stated) / stated)))
     if isinstance(stated, list):
         return {str(number): limit for number, limit in enumerate(sorted({*stated, 1.0}), 1)}
     return stated if max(stated.values()) == 1 else stated | {OTHER: 1.0}

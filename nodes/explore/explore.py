@@ -142,7 +142,7 @@ def _by_class(table: Table, names: list[str]) -> Iterator[dict[str, Any]]:
             counts = pd.Series(table[name]).value_counts()
             binning = binner.levels(name, sorted(counts[counts >= NAMED].index[:BARS].tolist()))
         else:
-            binning = binner.fine(name, BARS, ())
+            binning = binner.quantiles(name, BARS)
         totals = binning.totals
         shares = totals[:, 2:] / totals[:, 2:].sum(axis=0).clip(1e-300)
         for label, rows, by_class in zip(binning.labels, totals[:, 0], shares, strict=True):

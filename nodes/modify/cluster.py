@@ -19,7 +19,7 @@ from nodes.stats.draws import subsample
 from nodes.table import Table
 
 MOST_CLUSTERS, MOST_TERMS = 50, 2_000
-FIT_CELLS, FIT_ROWS, JUDGED_ROWS = 5_000_000, 50_000, 3_000
+FIT_CELLS, FIT_ROWS, SEARCH_ROWS = 5_000_000, 50_000, 3_000
 STARTS = 4
 TRAITS = 5  # in a segment's profile
 PROFILED = 5  # rows that a segment needs for a profile. The means of fewer could point to a record
@@ -87,19 +87,22 @@ class Cluster(Skipping, Learning):
         return features if self.scale else [replace(feature, scale=1.0) for feature in features]
 
     def _centres(self, points: np.ndarray, weight: np.ndarray, context: Context) -> np.ndarray:
-        """The centres of the best number of segments, the largest segment's first."""
+        """The centres, the largest segment's first. They are sought among a few rows, and then refined on all."""
         from sklearn.cluster import KMeans
 
-        distinct = len(np.unique(points, axis=0))
+        few = subsample(np.arange(len(points)), SEARCH_ROWS)
+        distinct = len(np.unique(points[few], axis=0))
         if distinct < (self.clusters or 2):
-            raise Fault(f"only {distinct} training rows differ in these inputs. Ask for fewer segments.", "clusters")
+            raise Fault(f"these inputs have only {distinct} common patterns. Ask for fewer segments.", "clusters")
         counts = [self.clusters] if self.clusters else range(2, min(self.most, distinct) + 1)
         fits = []
         with threadpool_limits(1, "openmp"):  # with more threads, the sums differ from run to run
             for count in counts:
-                fits.append(KMeans(count, n_init=STARTS, random_state=context.seed).fit(points, sample_weight=weight))
+                search = KMeans(count, n_init=STARTS, random_state=context.seed)
+                fits.append(search.fit(points[few], sample_weight=weight[few]))
                 context.progress(len(fits) / len(counts))
-        best = fits[0] if self.clusters else _best_by_silhouette(fits, points, context)
+            start = (fits[0] if self.clusters else _best_by_silhouette(fits, points[few], context)).cluster_centers_
+            best = KMeans(len(start), init=start, n_init=1).fit(points, sample_weight=weight)
         return best.cluster_centers_[np.argsort(-np.bincount(best.labels_, weight), kind="stable")]
 
     def _show(self, train: Table, features: list[Feature], context: Context) -> None:
@@ -126,11 +129,10 @@ def _distance(features: list[Feature], centre: np.ndarray) -> Expression:
 def _best_by_silhouette(fits: list[Any], points: np.ndarray, context: Context) -> Any:
     from sklearn.metrics import pairwise_distances, silhouette_score
 
-    judged = subsample(np.arange(len(points)), JUDGED_ROWS)
-    distances = pairwise_distances(points[judged])
+    distances = pairwise_distances(points)
     scores = [
         silhouette_score(distances, labels, metric="precomputed") if 1 < len(set(labels)) < len(labels) else 0.0
-        for labels in (fit.labels_[judged] for fit in fits)
+        for labels in (fit.labels_ for fit in fits)
     ]
     best = fits[np.argmax(scores)]
     rows = zip(fits, scores, strict=True)

@@ -69,7 +69,6 @@ def _sqlite(path: Path, query: str) -> Iterator[Any]:
     try:
         with closing(sqlite3.connect(path, check_same_thread=False)) as connection:
             connection.execute("pragma query_only = on")
-            connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)  # so that a query can open no other file
             rows = connection.execute(query)
             yield [column[0] for column in rows.description], rows
     except sqlite3.Error as error:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -126,7 +127,7 @@ def parsed(text: str, name: str, places: dict[Trail, str]) -> Any:
         return mapping.pop("<<") | mapping if isinstance(mapping.get("<<"), dict) else mapping
 
     try:
-        root = yaml.compose(text, yaml.BaseLoader)
+        root = composed(text)
     except RecursionError:
         raise Fault(f"{name}: {too_deep}") from None
     except yaml.MarkedYAMLError as error:
@@ -138,6 +139,12 @@ def parsed(text: str, name: str, places: dict[Trail, str]) -> Any:
     except yaml.YAMLError:
         raise Fault(f"{name}:1: this is not a text file, so it cannot be a flow.") from None
     return root and plain(root, ())
+
+
+@lru_cache(maxsize=4)
+def composed(text: str) -> Any:
+    """YAML's tree of nodes, which is slow to make. One edit in the workspace asks for it several times."""
+    return yaml.compose(text, yaml.BaseLoader)
 
 
 def _copied(value: Any, depth: int = 0) -> Any:

@@ -1,13 +1,13 @@
 """The state of a workspace. It is kept in the server, so that a reload of the page loses nothing."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from nodes.faults import Fault
 from nodes.table import Table
 from pipelines.em_import import import_diagram
-from pipelines.execution.cache import Cache
+from pipelines.execution.cache import Cache, unrepeatable
 from pipelines.execution.output import StepOutput
 from pipelines.execution.runner import Runner
 from pipelines.flow.reader import Flow, NodeFault, parse_flow
@@ -26,6 +26,7 @@ class NodeResult:
     steps: list[StepOutput]
     findings: Findings
     signature: str
+    key: str = field(default_factory=unrepeatable)  # by which a page asks for it
 
 
 class OpenFlow:
@@ -56,12 +57,17 @@ class OpenFlow:
         if self.run and self.run.state != "running":
             self.run = None
 
-    def edit(self, change: Callable[[Editor], str], field: object = None) -> None:
-        """Make one change to the diagram."""
+    def edit(self, change: Callable[[Editor], str], place: object = None) -> None:
+        """Make one change to the diagram. Changes in a row to one place are undone as one."""
         if self.unreadable:
             raise Fault(f"mend the YAML first, or undo. {self.unreadable}")
-        self.document.edit(change(Editor(self.document.text, self.checked)), field)
+        self.document.edit(change(Editor(self.document.text, self.checked)), place)
         self.changed()
+
+    def select(self, node: str | None) -> None:
+        """Choose a node, on every page that shows the flow."""
+        self.selected = node
+        self.version += 1
 
     def follow_file(self) -> None:
         """Take up a change that another program has made, unless there are edits here too."""

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from nodes.faults import Fault
-from pipelines.flow.reader import parsed
+from pipelines.flow.reader import composed, parsed
 
 WIDTH = 120
 
@@ -106,7 +106,7 @@ def _entries(mapping: yaml.Node) -> dict[str, Entry]:
 
 
 def _mapping_at(text: str, trail: Sequence[str]) -> Any:
-    mapping: Any = yaml.compose(text, yaml.BaseLoader)
+    mapping = composed(text)
     for step in trail:
         mapping = _entries(mapping).get(step, (None, mapping))[1]  # a merged key is absent, which `_checked` catches
     return mapping

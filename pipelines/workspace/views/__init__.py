@@ -45,8 +45,9 @@ def add_pages(session: Session) -> None:
         StartPage(session, begin(request))
 
     @app.get("/node")
-    def node(name: str) -> Response:
-        if not (session.flow and (result := session.flow.results.get(name))):
+    def node(key: str) -> Response:
+        results = (result for flow in session.flows for result in flow.results.values() if result.key == key)
+        if not (result := next(results, None)):
             raise HTTPException(404)
         found, words = result.findings, Translator(session.language or "en")
         return HTMLResponse(node_page(result.steps, found.target_kind, found.comparison, words), headers=SANDBOXED)

@@ -92,7 +92,7 @@ class GroupingView:
             with box("plot"):
                 bar = box("woe safe" if woe[place] >= 0 else "woe risky")
                 with bar.style(f"height: {40 * abs(woe[place]) / (np.abs(woe).max() or 1):.1f}%"):
-                    ui.label(f"{woe[place]:+.2f}")
+                    ui.label(f"{woe[place]:+z.2f}")
             if classes.ordered:
                 ui.label(words.said(binning.labels[place])).classes("range")
             rate = f"{events / weight:.1%}" if weight else "–"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 from nicegui import ui
@@ -41,6 +42,9 @@ class Inspector:
         if flow.unreadable:
             ui.label(str(flow.unreadable)).classes("fault")
         elif node is None:
+            lines = takewhile(lambda line: line.startswith("#"), flow.document.text.splitlines())
+            if comments := "\n".join(line.lstrip("# ") for line in lines):  # as what an import did not carry over
+                ui.label(comments).classes("note comments")
             ui.label(words("The flow's settings")).classes("heading")
             self.form = Form(
                 Settings, lambda: flow.checked.flow.content, self._set_setting, lambda _: [], words, ["nodes"]
@@ -93,7 +97,7 @@ class Inspector:
         self.drawn = None
         if name != node and node in self.flow.checked.specs:
             self.flow.edit(lambda editor: editor.renamed(node, name))
-            self.flow.selected = name
+            self.flow.select(name)
 
     def _set(self, node: str, values: dict[tuple[str, ...], Any]) -> None:
         def change(editor: Editor) -> str:

@@ -1,7 +1,6 @@
 """What the chosen node found, its first rows, and for a `bin` node its classes."""
 
 from functools import partial
-from urllib.parse import urlencode
 
 from nicegui import background_tasks, run, ui
 
@@ -75,7 +74,7 @@ class ResultsView:
             ).classes("empty")
         elif tab == "findings" and node in flow.results:
             frame = named(ui.element("iframe"), words("Results"))
-            frame.props["src"] = f"node?{urlencode({'name': node, 'run': id(flow.results[node])})}"
+            frame.props["src"] = f"node?key={flow.results[node].key}"
         elif (tab == "rows" and flow.is_current(node)) or tab == "grouping":
             ui.spinner().classes("empty")
             background_tasks.create(self._load(node, tab, self.drawn))

@@ -18,7 +18,7 @@ from pipelines.workspace.session import Session
 type Act = Callable[[Callable[[], object]], None]  # does something, shows any fault, and brings every view up to date
 
 FIELD = "dense outlined"  # Quasar's look for an input
-FIRST_ROWS, FIRST_COLUMNS = 20, 200
+FIRST_ROWS, FIRST_COLUMNS, LONGEST_CELL = 20, 200, 200
 
 
 def box(classes: str) -> ui.element:
@@ -59,9 +59,7 @@ def notifying() -> Iterator[None]:
     try:
         yield
     except Fault as fault:
-        ui.notify(
-            str(fault)[:1].upper() + str(fault)[1:], type="negative", multi_line=True, close_button="✕", timeout=8000
-        )
+        ui.notify(str(fault), type="negative", timeout=8000)
 
 
 def brand(words: Translator) -> None:
@@ -88,7 +86,8 @@ def frame_view(frame: pd.DataFrame, notes: dict[str, str] | None = None) -> None
             return Markup("<td></td>")
         if isinstance(value, float | int):
             return Markup('<td class="n">{}</td>').format(label(value) if value % 1 == 0 else f"{value:.7g}")
-        return Markup("<td>{}</td>").format(str(value)[:200])
+        text = str(value).removesuffix(" 00:00:00") if isinstance(value, pd.Timestamp) else str(value)
+        return Markup("<td>{}</td>").format(text[:LONGEST_CELL])
 
     heading = Markup("<th>{}<small>{}</small></th>")
     head = Markup().join(heading.format(name, (notes or {}).get(name, "")) for name in frame)

@@ -39,7 +39,7 @@ class Workbench:
                     "A new node goes between the chosen node and those below it, or starts a branch."
                 )
                 palette(lambda entry: self.act(partial(self._add, entry)), words)
-            with ui.splitter(value=380, reverse=True, limits=(260, 900)).props("unit=px").classes("grow") as across:
+            with ui.splitter(value=31, reverse=True, limits=(18, 70)).classes("grow") as across:
                 with across.before, ui.splitter(horizontal=True, value=46, limits=(15, 85)) as down:
                     with down.before:
                         self._canvas()
@@ -57,9 +57,12 @@ class Workbench:
             self.canvas = named(
                 ui.html(sanitize=False).classes("canvas").props("tabindex=0 role=application"), words("Diagram")
             )
-            with box("tools") as self.tools:
-                icon_button("content_copy", words("Copy the node (Ctrl+D)"), lambda: self.act(self._copy))
-                icon_button("delete_outline", words("Delete (Del)"), lambda: self.act(self._delete))
+            with box("tools"):
+                self.tools = [
+                    icon_button("content_copy", words("Copy the node (Ctrl+D)"), lambda: self.act(self._copy)),
+                    icon_button("delete_outline", words("Delete (Del)"), lambda: self.act(self._delete)),
+                ]
+                icon_button("fit_screen", words("Show the whole diagram"), lambda: self.canvas.classes(toggle="whole"))
             self.problems = box("problems")
 
     def _side(self) -> None:
@@ -97,7 +100,8 @@ class Workbench:
             flow.selected = None
         self.drawn = diagram.laid_out(flow, self.words)
         self.canvas.set_content(diagram.svg(flow, self.drawn, self.edge))
-        self.tools.set_visibility(bool(flow.selected or self.edge))
+        for tool in self.tools:
+            tool.set_enabled(bool(flow.selected))
         self.editor.set_value(flow.document.text)
         self._show_problems()
         self.toolbar.refresh()
@@ -176,7 +180,8 @@ class Workbench:
                 actions.get(do, lambda: None)()
 
     def _choose(self, node: str | None, edge: list[str] | None = None) -> None:
-        self.flow.selected, self.edge = (edge[0], (edge[0], edge[1])) if edge else (node, None)
+        self.edge = (edge[0], edge[1]) if edge else None
+        self.flow.select(edge[0] if edge else node)
 
     def _edit_and_choose(self, change: Callable[[Editor], tuple[str, str]]) -> None:
         def edit(editor: Editor) -> str:

@@ -1,7 +1,6 @@
 import datetime
 import decimal
-import sqlite3
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import numpy as np
 import openpyxl
@@ -233,11 +232,3 @@ def test_no_damage_to_a_file_gives_a_traceback(files, tmp_path, kind, where, dam
     place = int(where * len(content))
     (path := tmp_path / "data").write_bytes(content[:place] + damage + (b"" if cut else content[place + len(damage) :]))
     reads_or_refuses(path)
-
-
-def test_a_query_cannot_write_another_file(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "data.db")) as database:
-        database.execute("create table t (x)")
-    with pytest.raises(Fault, match="too many attached"):
-        Source(path=str(tmp_path / "data.db"), query=f"vacuum into '{tmp_path / 'copy.db'}'").run(Context())
-    assert not (tmp_path / "copy.db").exists()

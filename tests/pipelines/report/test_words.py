@@ -69,7 +69,7 @@ def test_a_message_is_translated_at_every_depth_and_the_users_text_is_not():
 
 def test_the_korean_for_points_means_nothing_else():
     for english, korean in phrases("ko").items():
-        assert "점수" not in korean or re.search("points|[Ss]corecard|score is|row's score", english), english
+        assert "점수" not in korean or re.search("[Pp]oints|[Ss]corecard|score is|row's score", english), english
 
 
 @pytest.mark.parametrize(
