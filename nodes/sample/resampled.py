@@ -73,7 +73,7 @@ def refuse_synthetic(table: Table, pattern: np.ndarray, context: Context) -> Non
         if (found := share(own)) < max(SYNTHETIC_SHARE, FEWEST_SYNTHETIC / len(own)):
             continue
         usual = share(subsample(others, len(own)))  # the other rows may be collinear by nature too
-        # A class that is packed closer than the others has more such rows by chance, as it still does when blurred.
+        # How many lie so by chance depends on a class's spread, which blurring keeps.
         if found >= OVER_OTHERS * max(usual, share(own, BLUR)):
             raise Fault(
                 f'the file seems to have had SMOTE applied: {found:.0%} of the rows of level "{level}" lie on a '

@@ -93,6 +93,9 @@ class ImportedFlow:
     def _set_target(self, source: str) -> None:
         if self.target is None:
             return
+        if not self.target.name:
+            self.notes.append(f'The diagram does not name its target. Set `target` on "{source}".')
+            return
         name, level, spec = self.target.name, self.target.level, self.nodes[source]
         others = [each.name for each in self.diagram.targets[source].values() if each.name.upper() != name.upper()]
         spec["reject"] = [*spec.get("reject", []), *others]

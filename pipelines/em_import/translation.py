@@ -10,6 +10,7 @@ from pipelines.em_import.counterparts import COUNTERPARTS, WAYS_OUT
 from pipelines.em_import.diagram import Spec, Tool
 from pipelines.em_import.roles import ROLE_SETTERS, Targets
 from pipelines.em_import.rows import data_file
+from pipelines.em_import.targets import TargetProfile
 from pipelines.em_import.variables import Variables
 
 
@@ -76,6 +77,8 @@ class Translation:
         self.makers: dict[str, Tool] = {}  # of each node
         self.targets: dict[str, Targets] = {}  # at each node
         self.endings: list[tuple[Tool, Spec]] = []  # cutoffs, comparisons and scoring, which each flow adds for itself
+        # The target of last resort is the one on which models were compared.
+        self.compared = next(filter(None, (tool.peek("TargetName") for tool in tools)), "")
         for tool in tools:
             outlet = self.outlets[tool] = self._given(tool)
             if tool.component in ROLE_SETTERS:
@@ -118,8 +121,13 @@ class Translation:
         outlet = self.outlets[tool]
         for spec in specs:
             main = len(specs) == 1 or spec["type"] in ("model", tool.component.lower())
+            if spec["type"] == "model" and not tool.variables.targets:
+                outlet.targets = {self.compared.upper(): TargetProfile(self.compared)}
             if spec["type"] in ("decision", "assess", "score"):
-                self.endings.append((tool, spec))
+                if outlet.models:
+                    self.endings.append((tool, spec))
+                else:
+                    tool.remarks = ["the whole node, since no model reaches it."]
             elif outlet.stacked:
                 self._stack(tool, spec)
             elif spec["type"] == "reject_inference":
@@ -155,7 +163,7 @@ class Translation:
         name = self._add(tool, title, spec, parents)
         if kind.gives == "model":
             outlet.models = [name]
-            tool.variables.predicted.update(outlet.targets)
+            tool.variables.predicted.update(filter(None, outlet.targets))
         elif spec["type"] not in ("explore", "save"):
             outlet.tables, outlet.models = [name], []
 

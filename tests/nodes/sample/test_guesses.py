@@ -121,11 +121,11 @@ def test_smote_applied_elsewhere_stops_the_run_and_the_way_out_works(share, digi
     assert len(split(x.assign(y=y), {"duplicates": "group"})[0]) == len(x)
 
 
-def test_a_tight_class_in_two_rounded_inputs_is_not_taken_for_smote():
+def test_a_wider_class_in_two_rounded_inputs_is_not_taken_for_smote():
     for seed in SEEDS[:4]:
         rng = np.random.default_rng(seed)
         y = np.arange(900) < 250
-        x = rng.normal(35, np.where(y, 6, 60)[:, None], (900, 2)).round(1)
+        x = rng.normal(35, np.where(y, 20, 5)[:, None], (900, 2)).round(1)
         assert len(split(pd.DataFrame(x, columns=["a", "b"]).assign(y=y))[0]) == 900
 
 

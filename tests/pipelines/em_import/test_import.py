@@ -293,3 +293,24 @@ def test_a_cutoff_and_a_criterion_are_carried_over(imported):
     )
     assert nodes["hpdm_reg"].keys() == {"type", "from", "method", "selection", "criterion"}
     assert (nodes["hpdm_reg"]["criterion"], nodes["hpdm_reg_decision"]["cutoff"], left_out) == ("sbc", 0.2, "")
+
+
+def test_a_target_that_no_source_names_comes_from_the_comparison_or_is_asked_for(imported, tmp_path):
+    chain = [tool("FileImport", Role="TRAIN", IFileName="loans.csv"), SPLIT, tool("Regression")]
+    assert imported([*chain, tool("ModelCompare", TargetName="bad")])[0]["file_import"]["target"] == "bad"
+    nodes, left_out = imported(chain)
+    assert "regression" in nodes and "Set `target`" in left_out
+    with pytest.raises(Fault, match="a model needs a target"):
+        run_in_memory(tmp_path / "flow.yaml", 1)
+
+
+def test_a_diagram_of_code_and_clusters_runs_with_no_target(imported, tmp_path):
+    code = (
+        "<EmFileProperties><EDITORCODE><Data>n = lines; if lines = 0 then n = .;</Data></EDITORCODE></EmFileProperties>"
+    )
+    cluster = tool("Cluster", ("lines", "USE", "N"), NumberClusterMethod="USER", MaxC=3, ClusvarRole="SEGMENT")
+    source = tool("FileImport", Role="TRAIN", IFileName="loans.csv")
+    _, left_out = imported([source, tool("HPDMTransform", inside=code), cluster, tool("Profile"), tool("Score")])
+    *_, formula, segments = run_in_memory(tmp_path / "flow.yaml", 1).steps
+    assert formula.tables["Formulas"].missing.tolist() == [(loans(600).lines == 0).sum()]
+    assert segments.tables["Segment sizes"].rows.sum() == 600 and left_out.endswith("no model reaches it.")
