@@ -45,11 +45,8 @@ class Editor:
             for each, spec in self.specs.items()
             if each in self.checked.entries and _stage(spec.kind) <= _stage(kind)
         ]
-        after = (
-            parent
-            if kind.gives == "table" and parent
-            else max(fellows, key=lambda each: self.specs[each].position, default=None)
-        )
+        last = max(fellows, key=lambda each: self.specs[each].position, default=None)
+        after = parent if kind.gives == "table" and parent else last
         self.text = with_value(self.text, ["nodes", name], entry, after)
         if parent and kind.takes.startswith("table"):
             self.wiring[name] = [parent]
@@ -73,7 +70,10 @@ class Editor:
             raise Fault("a flow needs at least one node.")
         kind = self.specs[node].kind if node in self.specs else Node
         heirs = self.wiring.pop(node, [])
-        heirs = heirs[:1] if kind.gives == "table" else heirs if kind.takes.startswith("model") else []
+        if kind.gives == "table":
+            heirs = heirs[:1]
+        elif not kind.takes.startswith("model"):
+            heirs = []
         for child, parents in self.wiring.items():
             self.wiring[child] = list(
                 dict.fromkeys(new for old in parents for new in (heirs if old == node else [old]))

@@ -67,12 +67,13 @@ class Run:
     def poll(self) -> bool:
         """Take in what the process has said, and say whether there was anything."""
         heard = False
-        while self.state == "running" and self._news.poll():
-            heard = True
-            try:
+        try:
+            while self.state == "running" and self._news.poll():
+                heard = True
                 self._hear(self._news.recv())
-            except EOFError, OSError:
-                self._hear([Fault("the run ended unexpectedly. The terminal may say why, or memory may have run out.")])
+        except EOFError, OSError:  # on Windows, it is `poll` that finds the pipe broken
+            self._hear([Fault("the run ended unexpectedly. The terminal may say why, or memory may have run out.")])
+            return True
         return heard
 
     def _hear(self, news: Progress | Findings | list[Fault]) -> None:

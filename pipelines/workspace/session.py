@@ -158,9 +158,10 @@ class OpenFlow:
         plan, step = checked.up_to(node), checked.steps(node)[0]
         step = step.parents[0] if entering else step
         key = checked.signature(step.spec.id), entering
-        if key not in self._tables:
-            self._tables = {key: Runner(plan, Cache()).table(step)}
-        return self._tables[key]
+        if (table := self._tables.get(key)) is None:
+            table = Runner(plan, Cache()).table(step)
+            self._tables = {key: table}
+        return table
 
 
 class Session:

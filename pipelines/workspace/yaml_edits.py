@@ -43,7 +43,9 @@ def as_read(value: Any) -> Any:
         return {str(key): as_read(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
         return list(map(as_read, value))
-    return value if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return None if value is None else str(value)
 
 
 def with_value(text: str, trail: Sequence[str], value: Any, after: str | None = None) -> str:
@@ -117,12 +119,10 @@ def _spliced(text: str, trail: Sequence[str], value: Any, after: str | None) -> 
     entries = _entries(mapping)
     if key not in entries:
         return _added(text, mapping, f"{inline(key)}: {inline(value)}", entries.get(after or ""))
+    if value is None and len(entries) == 1 and trail[:-1]:
+        return _spliced(text, trail[:-1], {}, None)
     if value is None:
-        return (
-            _spliced(text, trail[:-1], {}, None)
-            if len(entries) == 1 and trail[:-1]
-            else _removed(text, mapping, entries[key])
-        )
+        return _removed(text, mapping, entries[key])
     own, old = entries[key]
     if old.start_mark.line == own.end_mark.line and old.value != "":
         return text[: old.start_mark.index] + inline(value) + text[_end(text, old) :]

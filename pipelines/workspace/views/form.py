@@ -76,7 +76,7 @@ class Form:
         return [str(each).casefold() for each in (chosen if isinstance(chosen, list) else [chosen])]
 
     def _schemas(self) -> tuple[dict[str, Schema], dict[str, Schema]]:
-        """The options of the chosen methods, with the method first, and the definitions that they refer to."""
+        """The options of the chosen methods, from the method and files to the seed, and what they refer to."""
         methods, classes = self._methods(), self.kind.method_classes() if issubclass(self.kind, Node) else {}
         schemas, definitions = dict[str, Schema](), dict[str, Schema]()
         kinds: list[type[Options]] = [classes[method] for method in methods if method in classes]
@@ -88,29 +88,19 @@ class Form:
                 if not each.get("methods") or set(methods) & set(each["methods"]) or key in self.entry()
             }
             definitions |= shared
-        order = sorted(
-            schemas.keys() - self.hidden,
-            key=lambda key: (
-                key != "method",
-                schemas[key].get("names") != "file",
-                key == "seed",
-                list(schemas).index(key),
-            ),
-        )
-        return {key: schemas[key] for key in order}, definitions
+        shown = [key for key in schemas if key not in self.hidden]
+        shown.sort(key=lambda key: (key != "method", schemas[key].get("names") != "file", key == "seed"))
+        return {key: schemas[key] for key in shown}, definitions
 
     def _row(self, key: str, schema: Schema, definitions: dict[str, Schema]) -> None:
         words, row = self.words, box("option")
         row.props["data-option"] = key
 
         def put(value: Any) -> None:
-            self.setter(
-                {
-                    ("vary", key) if key in self._varied() else (key,): []
-                    if value is None and key in self._varied()
-                    else value
-                }
-            )
+            if key in self._varied():
+                self.setter({("vary", key): [] if value is None else value})
+            else:
+                self.setter({(key,): value})
             if key == "method":
                 self.draw()
 

@@ -1,3 +1,4 @@
+import multiprocessing
 import shutil
 from pathlib import Path
 
@@ -147,6 +148,16 @@ def test_a_save_that_fails_leaves_the_file_whole(flow, monkeypatch):
     with pytest.raises(Fault, match="No space"):
         flow.save()
     assert Document(flow.document.path).text == FLOW and flow.document.unsaved
+
+
+def test_a_run_whose_process_dies_has_failed(flow):
+    others = set(multiprocessing.active_children())
+    flow.start()
+    (process,) = set(multiprocessing.active_children()) - others
+    process.kill()
+    process.join()
+    flow.poll()
+    assert flow.run.state == "failed" and "ended unexpectedly" in str(flow.faults_of(None)[0])
 
 
 def test_an_edit_reads_no_data_until_the_file_changes(flow, monkeypatch):
