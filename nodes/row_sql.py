@@ -9,10 +9,9 @@ from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from nodes import faults
-from nodes.columns import Frame
+from nodes.columns import Frame, columns_of
 from nodes.faults import Fault
 from nodes.values import Storage, Values, pick, values_of
 
@@ -174,12 +173,12 @@ def _answer(frame: Frame, text: str, columns: list[str]) -> Any:
         raise _fault(text, error) from None
 
 
-def result_of(frame: pd.DataFrame, text: str) -> tuple[list[Any], bool]:
+def result_of(frame: Frame, text: str) -> tuple[list[Any], bool]:
     """The `sql` expression for this text over a frame's columns, and whether it is a true-or-false one."""
     import pyarrow as pa
 
-    columns = columns_in(text, frame.columns)
-    kind = _answer(frame.iloc[:0], text, columns).type
+    columns = columns_in(text, list(frame))
+    kind = _answer(columns_of(frame).take(slice(0)), text, columns).type
     tests = {
         "number": (
             pa.types.is_boolean,

@@ -57,7 +57,7 @@ class Formula(Targeting):
             raise Fault(f"it is the {role}. Give the formula a new name, then make that the {role} with `roles`.")
         if role == "target" and (self.target or "").casefold() != name.casefold():
             raise Fault(f"it is the target. To predict the new values, add `target: {name}` to this node.")
-        expression, true_or_false = result_of(table.frame, text)
+        expression, true_or_false = result_of(table.data, text)
         level = "binary" if true_or_false else "nominal" if expression[-1] == "text" else "interval"
         table = table.derive({name: expression}, {name: level})  # type: ignore[dict-item]
         if len(table) and pd.isna(table[name]).all():

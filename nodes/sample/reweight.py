@@ -106,9 +106,9 @@ def _margin(train: Table, by: list[str], stated: list[list[Any]], key: str, cont
     labels, shares = pd.Index(map(label, cells)), np.array([cell[-1] for cell in stated])
     if labels.has_duplicates:
         raise Fault(f"the cell {labels[labels.duplicated()][0]} is given twice. Give each cell once.", key)
-    cell, gaps = Cells(columns, cells).of_rows(train), train.frame[columns].isna().any(axis=1).to_numpy()
+    cell, gaps = Cells(columns, cells).of_rows(train), np.any([pd.isna(train[name]) for name in columns], axis=0)
     if (unlisted := (cell == len(cells)) & ~gaps).any():
-        example = label(train.frame[columns].iloc[unlisted.argmax()])
+        example = label(train[name][unlisted.argmax()] for name in columns)
         raise Fault(f"no share is given for {example}. Give every cell its share, or merge cells with a formula.", key)
     now = np.bincount(cell, train.weight, len(cells) + 1)
     if not now[:-1].all():

@@ -27,7 +27,7 @@ class Where(Fixed):
         """Keep the rows for which the condition is true."""
         (table,) = tables
         try:
-            expression, true_or_false = result_of(table.frame, self.condition)
+            expression, true_or_false = result_of(table.data, self.condition)
             if not true_or_false:
                 raise Fault("the condition must be true or false for each row, as in `amount > 0`.")
             met = evaluate(expression, table.data)
