@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterator
+from itertools import count
 
 PLAIN_NUMBER = re.compile(r"[+-]?[0-9]{1,15}([.,][0-9]*)?")
 NUMERIC_CODE = re.compile(r"[0-9]{1,15}(\.[0-9]+)?")
@@ -12,6 +13,7 @@ BOOLEANS = {
 }
 # What programs write for a missing text.
 GAP_WORDS = ("?", ".", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None")
+FEWEST_SHOWN = 5  # rows that a level or a segment needs to be described, since fewer could point to a record
 
 
 def label(value: object) -> str:
@@ -68,3 +70,9 @@ def equal_as_numbers(levels: Collection[str]) -> list[str]:
     for level in sorted(filter(NUMERIC_CODE.fullmatch, levels)):
         by_number.setdefault(float(level), []).append(level)
     return next((alike for number, alike in by_number.items() if len(alike) > 1 and label(number) in alike), [])
+
+
+def numbered(name: str) -> Iterator[str]:
+    """The names to try until one is free: name, name_2, name_3 and so on."""
+    yield name
+    yield from (f"{name}_{number}" for number in count(2))

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nodes.columns import Columns, columns_of
+from nodes.labels import FEWEST_SHOWN
 from nodes.model.fitted import Candidate, FittedModel
 from nodes.stats.losses import model_loss
 from nodes.stats.priors import at_shares
@@ -17,7 +18,6 @@ from nodes.values import storage
 CHAMPION_ROWS, OTHER_ROWS, DEPENDENCE_ROWS, SCREEN_ROWS, LEAST_ROWS = 1600, 400, 200, 12, 60
 MEASURED = 40  # columns; of more, these are the ones that move the scores of SCREEN_ROWS most
 DRAWN, POINTS = 6, 12  # columns with a partial dependence, and values of each
-COMMON = 5  # a level with fewer rows is not named, as it could point to a record
 CELLS_AT_ONCE = 2_000_000
 MEASURES = {"binary": "roc_auc", "multiclass": "log_loss", "interval": "rmse"}
 
@@ -184,7 +184,7 @@ def _grid(sample: ExplainedRows, name: str) -> tuple[list[Any], list[Any]]:
     distinct, counts = np.unique(present, return_counts=True)
     if kind == "text" or sample.table.is_category(name) or not len(present):
         common = np.argsort(-counts, kind="stable")[:POINTS]
-        given = list(np.sort(distinct[common[counts[common] >= COMMON]]))
+        given = list(np.sort(distinct[common[counts[common] >= FEWEST_SHOWN]]))
         return [column.categories[each] if kind == "text" else f"{each:.15g}" for each in given], given + gap
     points = np.sort(present)[(np.linspace(0.02, 0.98, POINTS) * len(present)).astype(int)]
     if kind == "date":

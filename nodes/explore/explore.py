@@ -9,6 +9,7 @@ import pandas as pd
 from nodes.base import Observing
 from nodes.context import Context
 from nodes.explore.imbalance import diagnose
+from nodes.labels import FEWEST_SHOWN
 from nodes.sample.leakage import notice_leaks
 from nodes.stats.association import cells, chi_square, outcomes, split_gain
 from nodes.stats.binner import Binner
@@ -20,7 +21,6 @@ from nodes.values import Values, storage, values_of
 
 WORTH_ROWS = 100_000
 BARS = 10  # of a distribution
-NAMED = 5  # rows that a level must have before it is named, since a rarer one may identify somebody
 
 
 class Explore(Observing):
@@ -103,7 +103,7 @@ def _moments(x: np.ndarray) -> dict[str, float]:
 def _commonest(known: Values) -> dict[str, Any]:
     counts = pd.Series(known).value_counts()
     found: dict[str, Any] = {"levels": np.count_nonzero(counts)}
-    if len(known) and counts.iloc[0] >= NAMED:
+    if len(known) and counts.iloc[0] >= FEWEST_SHOWN:
         mode = counts.index[0]
         found |= {"mode": mode if isinstance(mode, str) else f"{mode:.15g}", "mode share": counts.iloc[0] / len(known)}
     return found
@@ -140,7 +140,7 @@ def _by_class(table: Table, names: list[str]) -> Iterator[dict[str, Any]]:
     for name in names:
         if table.is_category(name):
             counts = pd.Series(table[name]).value_counts()
-            binning = binner.levels(name, sorted(counts[counts >= NAMED].index[:BARS].tolist()))
+            binning = binner.levels(name, sorted(counts[counts >= FEWEST_SHOWN].index[:BARS].tolist()))
         else:
             binning = binner.quantiles(name, BARS)
         totals = binning.totals

@@ -13,6 +13,7 @@ from nodes.base import Derivation, Learning, option
 from nodes.context import Context
 from nodes.expression import Expression, column, evaluate, total
 from nodes.faults import Fault, listed
+from nodes.labels import FEWEST_SHOWN
 from nodes.modify.per_column import Skipping
 from nodes.stats.design import MISSING, Feature, linear_features, matrix
 from nodes.stats.draws import subsample
@@ -22,7 +23,6 @@ MOST_CLUSTERS, MOST_TERMS = 50, 2_000
 FIT_CELLS, FIT_ROWS, SEARCH_ROWS = 5_000_000, 50_000, 3_000
 STARTS = 4
 TRAITS = 5  # in a segment's profile
-PROFILED = 5  # rows that a segment needs for a profile. The means of fewer could point to a record
 
 
 class Cluster(Skipping, Learning):
@@ -111,10 +111,10 @@ class Cluster(Skipping, Learning):
         sizes = {"segment": labels, "rows": rows, "share": weight / weight.sum()}
         if train.has_target and train.target.kind == "binary":
             rates = np.bincount(places, train.weight * train.y) / weight
-            sizes["event_rate"] = np.where(rows >= PROFILED, rates, np.nan)
+            sizes["event_rate"] = np.where(rows >= FEWEST_SHOWN, rates, np.nan)
         context.show("Segment sizes", sizes)
         traits, shown = list(_traits(train, features, places)), []
-        for place in np.flatnonzero(rows >= PROFILED):
+        for place in np.flatnonzero(rows >= FEWEST_SHOWN):
             own = sorted((each[place] for each in traits), key=lambda trait: -abs(trait["deviations apart"]))
             shown += [{"segment": labels[place]} | trait for trait in own[:TRAITS]]
         context.show("Segment profiles", shown)

@@ -6,6 +6,7 @@ from pathlib import Path
 import yaml
 
 from nodes.faults import Fault
+from nodes.labels import numbered
 from pipelines.em_import.diagram import Spec, read_tools
 from pipelines.em_import.flows import ImportedFlow, shares
 from pipelines.em_import.translation import Translation, node_name
@@ -31,10 +32,7 @@ def import_diagram(path: str | Path) -> list[Imported]:
         raise Fault(f"{path.name} has no training data. Connect a data source whose role is Train or Raw.")
     flows = [ImportedFlow(diagram, share) for share in parts]
     used = {name for flow in flows for name in flow.nodes}
-    return [
-        _written(flow, flow.left_out(used), path, f"_{number}" if number > 1 else "")
-        for number, flow in enumerate(flows, 1)
-    ]
+    return [_written(flow, flow.left_out(used), path, end) for flow, end in zip(flows, numbered(""), strict=False)]
 
 
 def _written(flow: ImportedFlow, left_out: list[str], path: Path, suffix: str) -> Imported:

@@ -30,27 +30,8 @@ ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: 
 FUNCTIONS = {
     **{"log": "ln", "int": "trunc", "min": "least", "max": "greatest", "upcase": "upper", "lowcase": "lower"},
     **{"strip": "trim", "trim": "rtrim", "qtr": "quarter", "coalescec": "coalesce"},
-    **{
-        same: same
-        for same in [
-            "abs",
-            "atan",
-            "ceil",
-            "coalesce",
-            "cos",
-            "day",
-            "exp",
-            "floor",
-            "log10",
-            "log2",
-            "mod",
-            "month",
-            "sign",
-            "sin",
-            "sqrt",
-        ]
-    },
-    **{same: same for same in ("substr", "tan", "tanh", "year")},
+    **{same: same for same in ("abs", "sign", "ceil", "floor", "mod", "sqrt", "exp", "log10", "log2")},
+    **{same: same for same in ("sin", "cos", "tan", "atan", "tanh", "coalesce", "substr", "year", "month", "day")},
 }
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from nodes.faults import listed
+from nodes.labels import numbered
 from nodes.registry import node_class
 from pipelines.em_import.counterparts import COUNTERPARTS, WAYS_OUT
 from pipelines.em_import.diagram import Spec, Tool
@@ -30,13 +31,9 @@ class Graph(dict[str, Spec]):
 
     def add(self, title: str, spec: Spec, parents: list[str]) -> str:
         """Add a node under a name that is free, and give that."""
-        name, number = node_name(title), 1
-        while name in self:
-            number += 1
-            name = f"{node_name(title)}_{number}"
-        self[name] = {"type": spec["type"], "from": parents} | {
-            key: value for key, value in spec.items() if value is not None
-        }
+        name = next(name for name in numbered(node_name(title)) if name not in self)
+        stated = {key: value for key, value in spec.items() if value is not None}
+        self[name] = {"type": spec["type"], "from": parents} | stated
         return name
 
     def bypass(self, name: str) -> None:

@@ -27,6 +27,11 @@ class NodeFault(Fault):
     problem: str  # the message without its place
 
 
+def node_of(fault: Fault) -> str | None:
+    """The node that a fault is in, if any."""
+    return fault.node if isinstance(fault, NodeFault) else None
+
+
 @dataclass(frozen=True)
 class Flow:
     """A flow's content, before any of it is checked."""

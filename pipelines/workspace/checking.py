@@ -13,7 +13,7 @@ from nodes.read.options import ReadOptions
 from nodes.read.source import Source
 from pipelines.execution.cache import digest
 from pipelines.flow.graph import NodeSpec
-from pipelines.flow.reader import Flow, NodeFault
+from pipelines.flow.reader import Flow, node_of
 from pipelines.planning.plan import Draft, Plan, draft
 from pipelines.planning.steps import Step, options_of
 from pipelines.workspace.bounds import Bounds
@@ -38,13 +38,18 @@ class Checked:
         """The nodes that could be made out, parents first, with the comparison that a flow gets unasked."""
         return {spec.id: spec for spec in self.draft.plan.specs}
 
+    @property
+    def names(self) -> list[str]:
+        """Every node of the diagram: those that could be made out, and then the rest."""
+        return list(dict.fromkeys([*self.specs, *self.entries]))
+
     def steps(self, node: str) -> list[Step]:
         """Each run of a node. There is none below a fault."""
         return [step for step in self.draft.plan.steps if step.spec.id == node]
 
     def faults_of(self, node: str | None) -> list[Fault]:
         """A node's faults, or those of no node."""
-        return [fault for fault in self.faults if (fault.node if isinstance(fault, NodeFault) else None) == node]
+        return [fault for fault in self.faults if node_of(fault) == node]
 
     def columns(self, node: str) -> list[str]:
         """The columns that a node's options may name. One that has no steps yet is offered its parents'."""
@@ -93,7 +98,7 @@ class Checker:
             entry = safe.content["nodes"][node]
             safe.content["nodes"][node] = {"type": entry.get("type"), "from": entry.get("from"), "vary": "barred"}
         made = draft(safe, self.allow_code, self._column_names)
-        others = [fault for fault in made.faults if not (isinstance(fault, NodeFault) and fault.node in barred)]
+        others = [fault for fault in made.faults if node_of(fault) not in barred]
         return Checked(flow, made, list({str(fault): fault for fault in [*refused, *others]}.values()), self.allow_code)
 
     def _column_names(self, source: Source) -> list[str]:

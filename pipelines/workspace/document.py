@@ -1,9 +1,9 @@
 """A flow's file while it is being edited."""
 
-from itertools import count
 from pathlib import Path
 
 from nodes.faults import Fault
+from nodes.labels import numbered
 from pipelines.flow.reader import MOST_BYTES, flow_text
 from pipelines.output_files import write_text
 
@@ -79,7 +79,7 @@ class Document:
 
 def free_name(path: Path) -> Path:
     """This path if nothing is there, and otherwise the first free one of name_2, name_3 and so on."""
-    names = (path.with_stem(f"{path.stem}_{number}") if number > 1 else path for number in count(1))
+    names = map(path.with_stem, numbered(path.stem))
     return next(name for name in names if not name.exists(follow_symlinks=False))
 
 

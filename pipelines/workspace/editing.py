@@ -1,13 +1,13 @@
 """What can be done to a diagram, as changes to its flow's text."""
 
 from collections.abc import Mapping
-from itertools import count
 from typing import Any
 
 import networkx as nx
 
 from nodes.base import Node
 from nodes.faults import Fault
+from nodes.labels import numbered
 from nodes.registry import node_class
 from pipelines.flow.graph import parents_of
 from pipelines.flow.reader import parsed
@@ -34,6 +34,12 @@ class Editor:
             self.text = with_value(self.text, ["nodes", node], {"type": self.specs[node].type})
         text = with_value(self.text, ["nodes", node, *trail], value, "type" if trail == ["from"] else None)
         return text if text == self.text else unfolded(unfolded(text, ["nodes", node]), ["nodes", node, trail[0]])
+
+    def with_options(self, node: str, values: Mapping[tuple[str, ...], Any]) -> str:
+        """The same for several options, by their trails."""
+        for trail, value in values.items():
+            self.text = self.with_option(node, list(trail), value)
+        return self.text
 
     def added(self, entry: Mapping[str, str], below: str | None, children: list[str]) -> tuple[str, str]:
         """With a new node below another, and between that and these children of it. Also gives the new name."""
@@ -116,9 +122,7 @@ class Editor:
 
     def _free_name(self, stem: str, kind: type[Node]) -> str:
         taken = {*self.checked.entries, *(() if kind.gives == "comparison" else self.specs)}
-        return next(
-            name for name in (f"{stem}_{number}" if number > 1 else stem for number in count(1)) if name not in taken
-        )
+        return next(name for name in numbered(stem) if name not in taken)
 
     def _giver(self, below: str | None, kind: type[Node]) -> str | None:
         """The table that a new node reads: the nearest at or above a node, or else the last."""

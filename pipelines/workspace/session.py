@@ -10,7 +10,7 @@ from pipelines.em_import import import_diagram
 from pipelines.execution.cache import Cache, unrepeatable
 from pipelines.execution.output import StepOutput
 from pipelines.execution.runner import Runner
-from pipelines.flow.reader import Flow, NodeFault, parse_flow
+from pipelines.flow.reader import Flow, node_of, parse_flow
 from pipelines.output_files import write_text
 from pipelines.workspace.bounds import Bounds
 from pipelines.workspace.checking import Checked, Checker
@@ -112,7 +112,7 @@ class OpenFlow:
     def faults_of(self, node: str | None) -> list[Fault]:
         """What checking found in a node, and what stopped the last run there."""
         ran = self.run.faults if self.run else []
-        own = [fault for fault in ran if (fault.node if isinstance(fault, NodeFault) else None) == node]
+        own = [fault for fault in ran if node_of(fault) == node]
         return [*([self.unreadable] if self.unreadable and node is None else []), *self.checked.faults_of(node), *own]
 
     def start(self, up_to: str | None = None) -> None:

@@ -38,7 +38,7 @@ def laid_out(flow: OpenFlow, words: Translator) -> Drawing:
     """A box for each node. A partition that acts earlier than it is drawn has a second one there."""
     checked, boxes = flow.checked, dict[str, Box]()
     acting = {step.moved_above: step.spec.id for step in checked.draft.plan.steps if step.moved_above}
-    for name in dict.fromkeys([*checked.specs, *checked.entries]):
+    for name in checked.names:
         parents = (
             [boxes[each] for each in checked.specs[name].parents if each in boxes] if name in checked.specs else []
         )

@@ -73,13 +73,13 @@ class GroupingView:
         """Make the options say just this of the input."""
 
         def edit(editor: Editor) -> str:
-            stated, name = change(), self.input.value
+            stated, name, values = change(), self.input.value, dict[tuple[str, ...], object]()
             for key in StatedClasses.model_fields:
                 given = editor.checked.entries[self.node].get(key) or {}
                 own = {name: stated[key]} if key in stated else {}
                 others = {typed: each for typed, each in given.items() if self.train.find(typed) != name}
-                editor.text = editor.with_option(self.node, [key], others | own or None)
-            return editor.text
+                values[(key,)] = others | own or None
+            return editor.with_options(self.node, values)
 
         self.act(partial(self.flow.edit, edit))
 

@@ -100,13 +100,8 @@ class Inspector:
             self.flow.select(name)
 
     def _set(self, node: str, values: dict[tuple[str, ...], Any]) -> None:
-        def change(editor: Editor) -> str:
-            for trail, value in values.items():
-                editor.text = editor.with_option(node, list(trail), value)
-            return editor.text
-
         if node in self.flow.checked.specs:
-            self._own_edit(change, (node, *values))
+            self._own_edit(lambda editor: editor.with_options(node, values), (node, *values))
 
     def _set_setting(self, values: dict[tuple[str, ...], Any]) -> None:
         [(trail, value)] = values.items()

@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from nicegui import background_tasks, run, ui
 
@@ -11,7 +11,7 @@ from nodes.faults import Fault
 from nodes.paths import COMPRESSED, TABLES
 from nodes.read.options import ReadOptions
 from nodes.read.source import ROLES, Source
-from nodes.table import Table
+from nodes.table import Level, Table
 from pipelines.flow.starter import read_for_flow, starter_flow
 from pipelines.flow.variants import given, validated
 from pipelines.report.words import Translator
@@ -21,7 +21,6 @@ from pipelines.workspace.views.widgets import FIELD, box, brand, button, first_r
 from pipelines.workspace.yaml_edits import inline, with_value
 
 CHOSEN_ROLES = {role: option for option, role in ROLES.items() if role != "target"}  # and the option that gives each
-LEVELS = ("interval", "nominal", "ordinal", "binary")
 MOST_COLUMNS = 200  # whose roles are listed. The source's form has them all
 
 
@@ -165,7 +164,7 @@ class StartPage:
             for name in list(table.raw)[:MOST_COLUMNS]:
                 ui.label(name).classes("key")
                 picker(self.roles, name, table.columns[name].role, CHOSEN_ROLES, words.term("role"))
-                picker(self.levels, name, table.columns[name].level, LEVELS, words.term("level"))
+                picker(self.levels, name, table.columns[name].level, get_args(Level), words.term("level"))
                 ui.label(words.said(reasons.get(name, ""))).classes("note")
 
     async def _create(self, whole: bool) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from nicegui import ui
 
 from nodes.faults import Fault
-from pipelines.flow.reader import NodeFault
+from pipelines.flow.reader import node_of
 from pipelines.report.words import Translator
 from pipelines.workspace.document import ChangedOnDisk
 from pipelines.workspace.editing import Edge, Editor
@@ -96,7 +96,7 @@ class Workbench:
     def refresh(self) -> None:
         """Bring every view up to date."""
         flow, self.shown = self.flow, self.flow.version
-        if flow.selected not in {*flow.checked.specs, *flow.checked.entries}:
+        if flow.selected not in flow.checked.names:
             flow.selected = None
         self.drawn = diagram.laid_out(flow, self.words)
         self.canvas.set_content(diagram.svg(flow, self.drawn, self.edge))
@@ -118,11 +118,7 @@ class Workbench:
 
     def _show_problems(self) -> None:
         flow = self.flow
-        faults = [
-            fault
-            for node in [None, *dict.fromkeys([*flow.checked.specs, *flow.checked.entries])]
-            for fault in flow.faults_of(node)
-        ]
+        faults = [fault for node in [None, *flow.checked.names] for fault in flow.faults_of(node)]
         lines = {int(line) for fault in faults if (line := [*str(fault).split(":"), ""][1]).isdecimal()}
         last = flow.document.text.count("\n") + 1
         self.editor.decorations = [
@@ -130,8 +126,7 @@ class Workbench:
         ]
         with self.problems.clear():
             for fault in faults[:3]:
-                node = fault.node if isinstance(fault, NodeFault) else None
-                ui.label(str(fault)).on("click", lambda node=node: self.act(partial(self._choose, node)))
+                ui.label(str(fault)).on("click", partial(self.act, partial(self._choose, node_of(fault))))
 
     def _conflict(self) -> None:
         words, flow = self.words, self.flow
